@@ -1,0 +1,1 @@
+"""Memory for trading bots and agents."""

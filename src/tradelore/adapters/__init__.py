@@ -1,0 +1,1 @@
+"""Translations between outside formats and the book's own values."""

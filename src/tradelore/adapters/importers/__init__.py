@@ -1,0 +1,1 @@
+"""Readers of trade histories, one a format."""

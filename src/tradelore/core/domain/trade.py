@@ -1,0 +1,126 @@
+"""A trade: one position from flat to flat. Trades are the gate's evidence."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.values import (
+    DEFAULT_ACCOUNT,
+    MAX_MAGNITUDE,
+    UNKNOWN,
+    UNLABELLED,
+    Provenance,
+    Side,
+    Status,
+    Trend,
+    Volatility,
+)
+
+FINISHED: tuple[Status, ...] = ("closed", "reversed")
+"""The states in which a trade has an outcome."""
+
+_SCRATCH_RETURN = 0.01
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trade:
+    """One position from flat to flat. `None` means unknown, never zero. Times are UTC."""
+
+    id: str
+    account: str = DEFAULT_ACCOUNT
+    symbol: str
+    side: Side
+    signal: str = UNLABELLED
+    status: Status = "closed"
+    provenance: Provenance = "imported"
+    opened_at: datetime | None = None
+    closed_at: datetime | None = None
+    known_at: datetime | None = None
+    """When the outcome could first be known, if later than `closed_at`, as in a candle backtest."""
+    entry_price: Decimal | None = None
+    exit_price: Decimal | None = None
+    stop_price: Decimal | None = None
+    """The stop at entry, which defines 1 R."""
+    quantity: Decimal | None = None
+    stake: Decimal | None = None
+    leverage: Decimal | None = None
+    fees: Decimal | None = None
+    """Commission, swap and funding. A cost is positive."""
+    pnl: Decimal | None = None
+    """Realised result, net of `fees`."""
+    pnl_r: float | None = None
+    net_return: float | None = None
+    """Net result over the position's notional value."""
+    currency: str = UNKNOWN
+    volatility: Volatility = UNKNOWN
+    trend: Trend = UNKNOWN
+    intent_id: str | None = None
+    confidence: float | None = None
+    rationale: str | None = None
+    """Why it was opened."""
+    context: str | None = None
+    """The market at entry, in the trader's words."""
+    notes: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.status in FINISHED:
+            if self.closed_at is None:
+                raise InputError("closed_at: a closed trade needs its closing time")
+            if self.pnl is None:
+                raise InputError("pnl: a closed trade needs its net result")
+        if self.opened_at and self.closed_at and self.closed_at < self.opened_at:
+            raise InputError(
+                f"closed_at: {self.closed_at.isoformat()} is before opened_at "
+                f"{self.opened_at.isoformat()}; correct one of them"
+            )
+        if self.pnl and self.pnl_r and (self.pnl < 0) != (self.pnl_r < 0) and abs(self.pnl_r) >= 0.5:
+            raise InputError(
+                f"pnl_r: {self.pnl_r:g} and pnl {self.pnl} have opposite signs; a loss is negative in both"
+            )
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it has an outcome: closed, or closed by a reversal."""
+        return self.status in FINISHED
+
+
+def stake_free_results(trade: Trade) -> tuple[float | None, float | None]:
+    """The trade's result in R and as net return: as stated, else derived, else None."""
+    if trade.pnl is None or not trade.is_finished:
+        return None, None
+    net_return = trade.net_return if trade.net_return is not None else _net_return(trade, float(trade.pnl))
+    pnl_r = trade.pnl_r
+    if pnl_r is None and net_return is not None and trade.entry_price and trade.stop_price:
+        risk = direction(trade.side) * float(trade.entry_price - trade.stop_price) / float(trade.entry_price)
+        if risk > 0:
+            pnl_r = net_return / risk
+    return _bounded(pnl_r), _bounded(net_return)
+
+
+def direction(side: Side) -> int:
+    return 1 if side == "long" else -1
+
+
+def _bounded(result: float | None) -> float | None:
+    return None if result is None or abs(result) >= MAX_MAGNITUDE else result + 0.0
+
+
+def _net_return(trade: Trade, pnl: float) -> float | None:
+    entry = float(trade.entry_price or 0)
+    by_size = None
+    if entry > 0 and trade.quantity:
+        by_size = pnl / (entry * float(trade.quantity))
+    elif trade.stake:
+        by_size = pnl / float(trade.stake * (trade.leverage or 1))
+    if entry <= 0 or trade.exit_price is None or (trade.fees is None and by_size is not None):
+        return by_size
+    # The price move, scaled by net over gross, needs neither the contract size nor an exchange rate.
+    move = direction(trade.side) * (float(trade.exit_price) - entry) / entry
+    gross = pnl + float(trade.fees or 0)
+    if move * gross > 0:
+        return move * pnl / gross
+    # A scratch trade gives no such ratio. Its size serves, unless that is evidently in lots.
+    if by_size is not None and abs(by_size) <= abs(move) + _SCRATCH_RETURN:
+        return by_size
+    return abs(move) * ((pnl > 0) - (pnl < 0))

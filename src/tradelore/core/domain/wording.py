@@ -1,0 +1,24 @@
+"""Numbers as people read them. Every sentence, table and page formats money and counts here."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+from tradelore.core.domain.values import UNKNOWN
+
+
+def money(amount: Decimal | float, currency: str = UNKNOWN, *, signed: bool = True) -> str:
+    """Two decimals, or four significant digits below 1, as amounts in BTC need."""
+    number = Decimal(str(amount))
+    places = 2 if not number or abs(number) >= 1 else min(10, 3 - number.adjusted())
+    whole, _, fraction = f"{number:{'+' if signed and number else ''}z,.{places}f}".partition(".")
+    text = f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
+    return text if currency == UNKNOWN else f"{text} {currency}"
+
+
+def totals(by_currency: Mapping[str, Decimal]) -> str:
+    """Amounts in several currencies, side by side and never added."""
+    return " and ".join(money(amount, currency) for currency, amount in sorted(by_currency.items()))
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""The gate: policies, facts and the pure decision."""

@@ -1,0 +1,1 @@
+"""Thin ways in and out. No business logic."""

@@ -1,0 +1,1 @@
+"""Operations on a book. This layer owns transactions and the clock."""

@@ -1,0 +1,1 @@
+"""The book on disk: the log and the tables derived from it."""
