@@ -7,7 +7,7 @@ The caller adds where the value came from. Nothing is guessed: an ambiguous spel
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
-from decimal import Decimal, InvalidOperation
+from decimal import ROUND_HALF_EVEN, Context, Decimal, InvalidOperation
 from typing import Literal, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
@@ -17,6 +17,8 @@ Trend = Literal["up", "down", "flat", "unknown"]
 Status = Literal["open", "partial", "closed", "reversed", "invalidated"]
 Provenance = Literal["broker", "reported", "imported", "backtest", "paper", "seeded", "shadow"]
 
+SIMULATED: tuple[Provenance, ...] = ("backtest", "paper", "seeded", "shadow")
+
 UNKNOWN: Literal["unknown"] = "unknown"
 UNLABELLED = "unlabelled"
 DEFAULT_ACCOUNT = "default"
@@ -25,6 +27,9 @@ MAX_LABEL_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 20_000
 MAX_MAGNITUDE = 10**18
 MAX_DECIMAL_PLACES = 30
+
+MONEY = Context(prec=34, rounding=ROUND_HALF_EVEN)
+"""Our own arithmetic: the program that hosts us may have changed the default context, as ccxt does."""
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_YEAR = 2199
@@ -57,7 +62,7 @@ def parse_decimal(value: object) -> Decimal:
         raise ValueError(f"{shown(value)} is too large; the limit is {MAX_MAGNITUDE:.0e}")
     if magnitude < -MAX_DECIMAL_PLACES:
         return Decimal(0)  # Float noise such as 1e-320.
-    return +number  # Rounds to the 28 digits that sums are kept in.
+    return MONEY.plus(number)
 
 
 def parse_positive(value: object) -> Decimal:

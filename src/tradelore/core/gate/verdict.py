@@ -1,0 +1,83 @@
+"""What the gate answers."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal
+
+from tradelore.core.domain.values import UNKNOWN, Provenance, Side, Trend, Volatility
+
+Action = Literal["allow", "resize", "block"]
+Code = Literal["negative_expectancy", "probe", "loss_count", "memory_unavailable"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reason:
+    """Why a stake was cut or refused."""
+
+    code: Code
+    limit: Decimal | int | float | None
+    observed: Decimal | int | float | None
+    lifts: str
+    """What ends it, in words."""
+    lifts_at: datetime | None = None
+    """When it ends, where time alone ends it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cap:
+    """The most that one rule allows, as a share of the proposed stake."""
+
+    rule: str
+    version: int
+    factor: float
+    measures: dict[str, float] = field(default_factory=dict)
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """A prior trade behind a verdict."""
+
+    id: str
+    account: str
+    symbol: str
+    side: Side
+    signal: str
+    closed_at: datetime
+    pnl: Decimal
+    currency: str
+    pnl_r: float | None
+    provenance: Provenance
+    rationale: str | None
+    """What it was opened on."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict:
+    """The gate's answer to one intent. Its truth value is `allow`."""
+
+    allow: bool
+    action: Action
+    stake_factor: float
+    stake: Decimal
+    """The proposed stake times `stake_factor`."""
+    currency: str = UNKNOWN
+    rationale: str
+    """One sentence, with counts and money."""
+    verdict_id: str | None
+    """None only for a block that could not be logged, because the book was unavailable."""
+    intent_id: str
+    decided_at: datetime
+    volatility: Volatility = UNKNOWN
+    trend: Trend = UNKNOWN
+    policy: str | None = None
+    policy_version: str | None = None
+    reasons: tuple[Reason, ...] = ()
+    caps: tuple[Cap, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    """Worst first."""
+    notes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.allow

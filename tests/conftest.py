@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real broker files and candles, which are other people's and so not in the repository."""
+    if not (SHARED / "samples").is_dir():
+        pytest.skip("the folder of real sample files is not beside the checkout")
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path, monkeypatch):
+    """No test sees the developer's settings or book."""
+    for name in [name for name in os.environ if name.startswith("TRADELORE_")]:
+        monkeypatch.delenv(name)
+    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    monkeypatch.setenv("TRADELORE_DB", str(tmp_path / "unnamed.db"))
+    monkeypatch.chdir(tmp_path)
