@@ -1,0 +1,156 @@
+"""The native ledger: a row a closed trade, streamed.
+
+This is the hot path of a large import. The header is turned once into a list of parsers, and
+labels, which repeat, are parsed once each.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Any
+
+from tradelore.adapters.importers.identity import Occurrences, fingerprint
+from tradelore.adapters.importers.options import Options
+from tradelore.adapters.importers.reading.numbers import NumberReader
+from tradelore.adapters.importers.reading.record import source_trade
+from tradelore.adapters.importers.reading.table import Header, Table, find_header
+from tradelore.adapters.importers.reading.times import TimeReader
+from tradelore.core.domain.history import History, SourceTrade
+from tradelore.core.domain.symbols import canonical_signal, canonical_symbol, parse_symbol
+from tradelore.core.domain.values import (
+    DEFAULT_ACCOUNT,
+    UNLABELLED,
+    one_of,
+    parse_confidence,
+    parse_currency,
+    parse_label,
+    parse_side,
+    parse_text,
+    parse_trend,
+    parse_volatility,
+)
+
+Parser = Callable[[str], Any]
+
+REQUIRED = ("symbol", "side", "closed_at", "pnl")
+_TIMES = ("opened_at", "closed_at")
+_AMOUNTS = ("entry_price", "exit_price", "stop_price", "fees", "pnl")
+_SIZES = ("quantity", "stake", "leverage")
+_NUMBERS = (*_AMOUNTS, *_SIZES, "pnl_r", "confidence")
+_LABELS: dict[str, Parser] = {
+    "account": parse_label,
+    "symbol": parse_symbol,
+    "side": parse_side,
+    "signal": parse_label,
+    "volatility": parse_volatility,
+    "trend": parse_trend,
+    "currency": parse_currency,
+    # A file cannot vouch for a broker's feed, nor for what a blocked entry would have made.
+    "provenance": one_of(("imported", "reported", "backtest", "paper", "seeded")),
+}
+COLUMNS = ("id", *_LABELS, *_TIMES, *_NUMBERS, "rationale")
+
+_TOTALS = re.compile(r"(?:grand |sub)?(?:totals?|sum):?", re.IGNORECASE)
+_as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def read_ledger(table: Table, options: Options) -> History | None:
+    """None if the table is not a ledger."""
+    header = find_header(table, COLUMNS, len(REQUIRED))
+    if header is None or not header.columns.keys() >= set(REQUIRED):
+        return None
+    return History(table.source.name, "native ledger", _trades(header, options), table.source.warnings)
+
+
+def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
+    source = header.table.source
+    times = TimeReader(source, options, partial(header.cells_under, _TIMES))
+    parsers = _parsers(header, times)
+    plan = [(name, at, parsers[name], name in REQUIRED) for name, at in header.columns.items()]
+    note_names = _note_names(header)
+    occurrences = Occurrences()
+    for number, cells in header.body(options.progress):
+        fields: dict[str, Any] = {}
+        try:
+            for name, position, parse, required in plan:
+                if cell := cells[position]:
+                    fields[name] = parse(cell)
+                elif required:
+                    raise ValueError("is empty; every row is a closed trade and needs one")
+            if note_names or len(cells) > len(header.cells):
+                name = "notes"
+                fields[name] = _notes(note_names, cells, len(header.cells))
+        except ValueError as error:
+            if not _is_totals_row(header, cells):
+                raise source.error(error, f"row {number}", name) from None
+            source.warn(f"Row {number} holds totals and was left out.")
+            continue
+        if options.timezone and "opened_at" in fields and fields["closed_at"] < fields["opened_at"]:
+            fields["closed_at"] = times.read(cells[header.columns["closed_at"]], fields["opened_at"])
+        if options.account:
+            fields["account"] = options.account
+        if "id" not in fields:
+            fields["id"] = _derived_id(fields, occurrences)
+        yield source_trade(source, f"row {number}", fields)
+    last_column = len(header.cells) - 1
+    if header.table.may_end_mid_cell and last_column in map(header.columns.get, (*_NUMBERS, *_TIMES)):
+        source.warn("The last row has no line end; check that its last value was not cut off.")
+
+
+def _parsers(header: Header, times: TimeReader) -> dict[str, Parser]:
+    numbers = NumberReader(partial(header.cells_under, _NUMBERS), header.table.separator)
+    return {
+        **{name: lru_cache(maxsize=4096)(partial(_composed, parse)) for name, parse in _LABELS.items()},
+        **dict.fromkeys(_TIMES, times.read),
+        **dict.fromkeys(_AMOUNTS, numbers.read),
+        **dict.fromkeys(_SIZES, numbers.read_positive),
+        "id": partial(_composed, parse_label),
+        "pnl_r": numbers.read_float,
+        "confidence": lambda cell: parse_confidence(numbers.read(cell)),
+        "rationale": partial(_composed, parse_text),
+    }
+
+
+def _composed(parse: Parser, cell: str) -> Any:
+    """macOS stores an accent apart from its letter, which must not make another signal or id."""
+    return parse(unicodedata.normalize("NFC", str(cell)))
+
+
+def _note_names(header: Header) -> dict[int, str]:
+    names: dict[int, str] = {}
+    known, taken = set(header.columns.values()), set[str]()
+    for position, cell in enumerate(header.cells):
+        if position not in known:
+            names[position] = cell if cell and cell not in taken else f"{cell} column {position + 1}".strip()
+            taken.add(cell)
+    return names
+
+
+def _notes(names: dict[int, str], cells: list[str], header_width: int) -> str | None:
+    notes = {name: cells[position] for position, name in names.items() if cells[position]}
+    for position in range(header_width, len(cells)):  # A worksheet's row can outrun its header.
+        if cells[position]:
+            notes[f"column {position + 1}"] = cells[position]
+    return parse_text(_as_json(notes)) if notes else None
+
+
+def _is_totals_row(header: Header, cells: list[str]) -> bool:
+    telling = (cells[header.columns[name]] for name in ("side", "closed_at"))
+    return any(map(_TOTALS.fullmatch, cells)) and all(not cell or _TOTALS.fullmatch(cell) for cell in telling)
+
+
+def _derived_id(fields: dict[str, Any], occurrences: Occurrences) -> str:
+    """The closing time, a hash of what makes it this trade, and its number among identical rows."""
+    closed_at, opened_at = fields["closed_at"].isoformat(), fields.get("opened_at")
+    digest = fingerprint(
+        canonical_symbol(fields["symbol"]),
+        fields["side"],
+        canonical_signal(fields.get("signal", UNLABELLED)),
+        opened_at and opened_at.isoformat(),
+        closed_at,
+        fields["pnl"],
+    )
+    occurrence = occurrences.next(digest + fields.get("account", DEFAULT_ACCOUNT))
+    return f"{closed_at[:19].replace('-', '').replace(':', '')}-{digest}-{occurrence}"

@@ -1,0 +1,86 @@
+"""Numbers as locales and spreadsheets write them.
+
+A file has one decimal mark. `1,234` alone does not say which, so it is read by the file's other
+numbers, and refused if none of them settles it.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+
+from tradelore.adapters.importers.reading.table import NumberCell
+from tradelore.core.domain.values import parse_decimal, shown
+
+_MINUS_SIGNS = str.maketrans("\u2212\u2012\u2013\u2019", "---'")
+_NEGATIVE = re.compile(r"\(([\d., ']+)\)|([\d., ']+)-")
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_NAMES = {".": "point", ",": "comma"}
+
+
+class NumberReader:
+    def __init__(self, survey: Callable[[], Iterable[str]], separator: str | None) -> None:
+        """`survey` gives all the file's number cells. It is called at most once, and only if needed."""
+        self._survey = survey
+        self._mark: str | None = None
+        # Semicolons are how spreadsheets save CSV where 1.234 means a thousand and more.
+        self._point_by_default = separator != ";"
+
+    def read(self, cell: str) -> Decimal:
+        if self._mark == "." or type(cell) is NumberCell:
+            try:
+                return parse_decimal(cell)
+            except ValueError:
+                pass
+        text = _tidied(cell)
+        marks = _possible_marks(text)
+        if not marks:
+            return parse_decimal(cell)
+        if "." in text or "," in text:
+            self._mark = self._mark or (marks if len(marks) == 1 else self._settle(text))
+            if self._mark not in marks:
+                raise ValueError(
+                    f"{shown(cell)} does not fit the decimal {_NAMES[self._mark]} of the file's other numbers; "
+                    "write them all like -42.10"
+                )
+        whole, point, fraction = text.partition(self._mark or ".")
+        return parse_decimal(re.sub("[., ']", "", whole) + ("." if point else "") + fraction)
+
+    def read_positive(self, cell: str) -> Decimal:
+        number = self.read(cell)
+        if number <= 0:
+            raise ValueError(f"{shown(cell)} must be greater than zero; leave it blank if it is unknown")
+        return number
+
+    def read_float(self, cell: str) -> float:
+        return float(self.read(cell))
+
+    def _settle(self, text: str) -> str:
+        for cell in self._survey():
+            if type(cell) is not NumberCell and len(marks := _possible_marks(_tidied(cell))) == 1:
+                return marks
+        if "." in text and self._point_by_default:
+            return "."
+        raise ValueError(
+            f"{shown(text)} could have a decimal mark or a thousands separator, and no other number settles it; "
+            f"write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
+        )
+
+
+def _tidied(cell: str) -> str:
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_MINUS_SIGNS)
+    negative = _NEGATIVE.fullmatch(text)
+    return "-" + (negative[1] or negative[2]).strip() if negative else text
+
+
+def _possible_marks(text: str) -> str:
+    """The decimal marks under which the text is a number."""
+    if not any(map(str.isdecimal, text)):
+        return ""
+    return "".join(mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(text))

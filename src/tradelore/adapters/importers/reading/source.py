@@ -1,0 +1,98 @@
+"""A file to be read: what kind of container it is, and its bytes within stated limits.
+
+A source is only ever opened for reading, and its kind never depends on its extension.
+"""
+
+import gzip
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Literal
+
+from tradelore.core.domain.errors import InputError
+
+MEGABYTE = 2**20
+MAX_FILE_BYTES = 2048 * MEGABYTE
+MAX_DOCUMENT_BYTES = 256 * MEGABYTE
+"""For JSON and HTML, which are held in memory whole."""
+
+Container = Literal["plain", "gzip", "zip", "sqlite"]
+
+_CONTAINERS: dict[bytes, Container] = {
+    b"SQLite format 3\x00": "sqlite",
+    b"PK\x03\x04": "zip",
+    b"PK\x05\x06": "zip",
+    b"\x1f\x8b": "gzip",
+}
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "is an old .xls or a password-protected workbook; save it as plain .xlsx or CSV",
+    b"%PDF": "is a PDF; export the history as XLSX, HTML or CSV",
+    b"\x37\x7f\x06": "is a database's write-ahead log; give the database beside it, without -wal",
+    b"ARROW1": "is a Feather file, which holds no trades; give the backtest's .zip or .json",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    path: Path
+    size_bytes: int
+    container: Container
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def error(self, problem: object, *where: str) -> InputError:
+        """An error that reads "trades.csv, row 17, pnl: problem"."""
+        return InputError(f"{', '.join((self.name, *where))}: {problem}")
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+
+    def require_at_most(self, size_bytes: int, limit_bytes: int) -> None:
+        if size_bytes > limit_bytes:
+            raise self.error(
+                f"holds more than the limit of {limit_bytes // MEGABYTE:,} MB for this kind of file; "
+                "export a shorter period at a time"
+            )
+
+    @contextmanager
+    def open(self) -> Iterator[tuple[BufferedIOBase, BufferedIOBase]]:
+        """The content, unpacked if it is gzip, and the file beneath it, whose position is the progress."""
+        try:
+            with self.path.open("rb") as file:
+                yield gzip.GzipFile(fileobj=file) if self.container == "gzip" else file, file
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise self.error("is a cut-off or damaged gzip file; copy or export it again") from None
+        except OSError as error:
+            raise self.error(f"cannot be read: {error.strerror or error}") from None
+
+
+def open_source(path: Path) -> Source:
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise InputError(f"{path}: is a folder; name the files in it")
+        if not stat.S_ISREG(status.st_mode):  # A pipe could block for ever, and cannot be read twice.
+            raise InputError(f"{path}: is a pipe or a device; save its content to a file first")
+        with path.open("rb") as file:
+            start = file.read(16)
+    except FileNotFoundError:
+        raise InputError(f"{path}: there is no such file; check the path") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+    container = next((kind for magic, kind in _CONTAINERS.items() if start.startswith(magic)), None)
+    source = Source(path, status.st_size, container or "plain")
+    if not start:
+        raise source.error("is empty; export it again")
+    for magic, problem in _UNREADABLE.items():
+        if start.startswith(magic):
+            raise source.error(problem)
+    source.require_at_most(source.size_bytes, MAX_FILE_BYTES)
+    return source

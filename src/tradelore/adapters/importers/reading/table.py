@@ -1,0 +1,105 @@
+"""Rows of text cells: the one shape in which CSV files, worksheets and HTML tables reach an importer.
+
+Cells are trimmed and blank rows are left out. Rows keep the numbers that a spreadsheet shows.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+from tradelore.adapters.importers.options import Progress
+from tradelore.adapters.importers.reading.source import Source
+
+HEAD_ROWS = 50
+ROWS_PER_REPORT = 4096
+
+Row = tuple[int, list[str]]
+Rows = Generator[Row, None, None]
+
+_WORD_BREAKS = re.compile(r"[\s_\ufeff-]+")
+
+
+class NumberCell(str):
+    """A cell that a workbook stores as a number, so its point is a decimal point in any locale."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    source: Source
+    head: Sequence[Row]
+    """The first rows, by which a format is recognised."""
+    rows: Callable[[Progress | None], Rows]
+    """Streams every row, from the start on each call."""
+    separator: str | None = None
+    """Set for delimited text."""
+    sheet: str | None = None
+    may_end_mid_cell: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    table: Table
+    number: int
+    cells: list[str]
+    columns: dict[str, int]
+    """The position of each known column."""
+
+    def body(self, progress: Progress | None = None) -> Iterator[Row]:
+        """The rows below, each at least as wide as the header. A repeated header is passed over."""
+        width, delimited = len(self.cells), self.table.separator is not None
+        for number, cells in self.table.rows(progress):
+            if number <= self.number or cells == self.cells:
+                continue
+            if len(cells) != width:
+                # Even a surplus of blank cells is refused: it is how an unquoted 12,5 shifts a row.
+                if delimited:
+                    raise self.table.source.error(self._misfit(len(cells)), f"row {number}")
+                cells += [""] * (width - len(cells))
+            yield number, cells
+
+    def cells_under(self, names: Collection[str]) -> Iterator[str]:
+        positions = [position for name, position in self.columns.items() if name in names]
+        return (cells[position] for _, cells in self.body() for position in positions)
+
+    def _misfit(self, width: int) -> str:
+        problem = f"has {width} of the header's {len(self.cells)} cells"
+        if width < len(self.cells):
+            return f"{problem}, so the row or the file is cut off; complete the row or remove it"
+        return (
+            f"has {width} cells where the header has {len(self.cells)}; "
+            f"put quotes around any value that holds {self.table.separator!r}"
+        )
+
+
+def head_of(rows: Rows) -> list[Row]:
+    with closing(rows):
+        return list(islice(rows, HEAD_ROWS))
+
+
+def column_key(name: str) -> str:
+    """`Opened At`, `opened-at` and `openedAt` all name the column `opened_at`."""
+    return _WORD_BREAKS.sub("", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def find_header(table: Table, known: Collection[str], at_least: int) -> Header | None:
+    """The row near the top that names the most known columns, if it names enough of them."""
+    names = {column_key(name): name for name in known}
+
+    def matches(row: Row) -> int:
+        return len(names.keys() & map(column_key, row[1]))
+
+    best = max(table.head, key=matches, default=None)
+    if best is None or matches(best) < at_least:
+        return None
+    number, cells = best
+    columns: dict[str, int] = {}
+    for position, cell in enumerate(cells):
+        name = names.get(column_key(cell))
+        if name and columns.setdefault(name, position) != position:
+            raise table.source.error("two columns have this name; rename one", f"row {number}", name)
+    return Header(table, number, cells, columns)

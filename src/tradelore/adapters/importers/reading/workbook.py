@@ -1,0 +1,103 @@
+"""XLSX workbooks, a table a sheet. Formulas give their saved values, and no XML entity is expanded."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import date
+from functools import partial
+from itertools import islice
+from typing import IO, Any
+from xml.parsers import expat
+from zipfile import ZipFile
+
+from tradelore.adapters.importers.options import Progress
+from tradelore.adapters.importers.reading.archive import damage_reported
+from tradelore.adapters.importers.reading.source import Source
+from tradelore.adapters.importers.reading.table import NumberCell, Rows, Table, head_of
+
+WORKBOOK_MEMBER = "xl/workbook.xml"
+MAX_SHEET_ROWS = 1_048_576
+_BATCH_ROWS = 256
+
+
+def workbook_tables(source: Source) -> list[Table]:
+    with damage_reported(source), ZipFile(source.path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as part:
+                _refuse_document_type(source, part)
+    with _sheets(source) as sheets:
+        return [
+            Table(
+                source,
+                head_of(_rows(source, sheet, None)),
+                partial(_reread, source, index),
+                sheet=sheet.title,
+            )
+            for index, sheet in enumerate(sheets)
+        ]
+
+
+def _refuse_document_type(source: Source, part: IO[bytes]) -> None:
+    """Entities can only be declared in a document type, which can only come before the first element."""
+
+    def refuse(*_: object) -> None:
+        raise source.error("declares an XML document type, which no spreadsheet writes; export it again")
+
+    elements: list[str] = []
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler = refuse
+    parser.StartElementHandler = lambda name, _: elements.append(name)
+    with suppress(expat.ExpatError):  # Pictures are not XML.
+        while not elements and (chunk := part.read(16_384)):
+            parser.Parse(chunk)
+
+
+@contextmanager
+def _quietly(source: Source) -> Iterator[None]:
+    """openpyxl warns about styles and extensions, none of which changes a value."""
+    with damage_reported(source), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+@contextmanager
+def _sheets(source: Source) -> Iterator[list[Any]]:
+    from openpyxl import load_workbook
+
+    # Given a path, openpyxl would judge the file by its extension.
+    with source.open() as (_, file):
+        with _quietly(source):
+            workbook = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        with closing(workbook):
+            yield list(workbook.worksheets)
+
+
+def _reread(source: Source, index: int, progress: Progress | None) -> Rows:
+    with _sheets(source) as sheets:
+        yield from _rows(source, sheets[index], progress)
+
+
+def _rows(source: Source, sheet: Any, progress: Progress | None) -> Rows:
+    stated_rows = sheet.max_row
+    sheet.reset_dimensions()  # Some writers state too few rows, and openpyxl would stop there.
+    numbered = enumerate(sheet.iter_rows(values_only=True), 1)
+    while True:
+        with _quietly(source):
+            batch = list(islice(numbered, _BATCH_ROWS))
+        if not batch:
+            return
+        for number, values in batch:
+            if number > MAX_SHEET_ROWS:
+                raise source.error(f"has a sheet of more than {MAX_SHEET_ROWS:,} rows; save it as CSV")
+            cells = list(map(_cell, values))
+            if any(cells):
+                yield number, cells
+        if progress and stated_rows:
+            progress(min(1.0, number / stated_rows))
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return NumberCell(repr(value).removesuffix(".0"))
+    return value.isoformat() if isinstance(value, date) else str(value).strip()
