@@ -1,0 +1,95 @@
+"""What fees took, and whether stakes grow after a loss. Trades that do not state a value are left out."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+
+from tradelore.core.domain.values import MONEY
+from tradelore.core.research.estimates import estimate
+from tradelore.core.research.sample import Floats, Integers, Sample, exact_sum, numbered, sums_by
+
+AFTER_LOSS, AFTER_WIN, AFTER_NEITHER = 0, 1, 2
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fees:
+    trades: int
+    """How many trades state their fees. The amounts cover only those."""
+    paid: Decimal
+    before_fees: Decimal
+    share_of_profit: float | None
+    """None unless fees were a cost and there was a profit before them."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sizing:
+    """Typical sizes, as multiples of the median size on the same symbol in the same account."""
+
+    after_loss: float
+    after_win: float
+    trades_after_loss: int
+    trades_after_win: int
+    z: float | None
+    """None where either kind of trade is too rare to test."""
+
+
+def fees_of(sample: Sample) -> Fees | None:
+    known = [
+        (entry.trade.fees, entry.outcome.pnl) for entry in sample.entries if entry.trade.fees is not None
+    ]
+    if not known:
+        return None
+    paid = sample.rounded(exact_sum(fees for fees, _ in known))
+    before_fees = MONEY.add(sample.rounded(exact_sum(pnl for _, pnl in known)), paid)
+    share = float(paid) / float(before_fees) if paid > 0 and before_fees > 0 else None
+    return Fees(trades=len(known), paid=paid, before_fees=before_fees, share_of_profit=share)
+
+
+def markets_of(sample: Sample) -> list[Integers]:
+    """The positions of the trades of each account and symbol."""
+    groups, _ = numbered((entry.trade.account, entry.setup.symbol) for entry in sample.entries)
+    return np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
+
+
+def previous_results(sample: Sample, markets: list[Integers]) -> Integers:
+    """For each entry, how the last close in its market had ended. A basket closed at once is one result."""
+    previous = np.full(len(sample), AFTER_NEITHER, dtype=np.int64)
+    for market in markets:
+        closed_at = sample.closed_at[market]
+        closes, steps = np.unique(closed_at, return_inverse=True)
+        results = np.concatenate([[0.0], sums_by(steps, sample.pnl[market])])
+        # A trade that opens and closes in one instant must not follow itself.
+        last = results[np.searchsorted(closes, np.minimum(sample.entered_at[market], closed_at - 1), "right")]
+        previous[market] = np.select([last < 0, last > 0], [AFTER_LOSS, AFTER_WIN], AFTER_NEITHER)
+    previous[~sample.timed] = AFTER_NEITHER
+    return previous
+
+
+def sizing_of(sample: Sample, markets: list[Integers], previous: Integers) -> Sizing | None:
+    sizes = _relative_log_sizes(sample, markets)
+    known = ~np.isnan(sizes) & (previous != AFTER_NEITHER)
+    if len(np.unique(previous[known])) < 2:
+        return None
+    estimates = estimate(sizes[known], previous[known], 2, sample.bets[known])
+    return Sizing(
+        after_loss=float(np.exp(estimates.mean[AFTER_LOSS])),
+        after_win=float(np.exp(estimates.mean[AFTER_WIN])),
+        trades_after_loss=int(estimates.trades[AFTER_LOSS]),
+        trades_after_win=int(estimates.trades[AFTER_WIN]),
+        z=float(estimates.z_from_rest[AFTER_LOSS]) if estimates.testable.all() else None,
+    )
+
+
+def _relative_log_sizes(sample: Sample, markets: list[Integers]) -> Floats:
+    """A lot of gold is not a lot of euros, so each size is measured against its own market's median."""
+    trades = [entry.trade for entry in sample.entries]
+    exposures = np.array([float(trade.stake or 0) * float(trade.leverage or 1) for trade in trades])
+    quantities = np.array([float(trade.quantity or 0) for trade in trades])
+    relative = np.full(len(trades), np.nan)
+    for market in markets:
+        sizes = max(exposures[market], quantities[market], key=lambda column: int((column > 0).sum()))
+        stated = sizes > 0
+        if stated.any():
+            relative[market[stated]] = np.log(sizes[stated] / np.median(sizes[stated]))
+    return relative

@@ -1,0 +1,168 @@
+"""The what-if analysis: replay a history through the gate, and measure what that would have changed.
+
+Pure and deterministic. All currencies share one replay, as they share one memory, but money is never
+added across them: the findings are for the currency with the most trades, and the others stand apart.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.values import UNKNOWN, Provenance, from_microseconds, to_microseconds
+from tradelore.core.gate.outcomes import Aliases
+from tradelore.core.gate.policy import Policy
+from tradelore.core.research.comparison import Comparison, compare
+from tradelore.core.research.conclusion import Conclusion, conclusion_of
+from tradelore.core.research.curves import Curves, curves_of
+from tradelore.core.research.habits import Fees, fees_of
+from tradelore.core.research.patterns import Patterns, patterns_of
+from tradelore.core.research.records import SetupRecord, ranked_setups
+from tradelore.core.research.replay import Entry, Standing, entries_of, replay, standings
+from tradelore.core.research.sample import Floats, Sample, Unit, numbered, sample_of
+
+LARGEST_TRADES = 3
+_PROGRESS_STEP = 2000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Coverage:
+    """What the history held, in all currencies."""
+
+    replayed: int
+    still_open: int
+    without_opening_time: int
+    provenances: tuple[tuple[Provenance, int], ...]
+    """Of the replayed trades, commonest first."""
+    first_entry: datetime | None
+    last_close: datetime | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WhatIf:
+    sources: tuple[str, ...]
+    warnings: tuple[str, ...]
+    made_at: datetime
+    coverage: Coverage
+    policies: tuple[Comparison, ...]
+    """In the main currency. The first is the policy under test."""
+    other_currencies: tuple[Comparison, ...]
+    """Of the policy under test."""
+    curves: Curves
+    unit: Unit
+    """Of every expectancy."""
+    signals: tuple[SetupRecord, ...]
+    setups: tuple[SetupRecord, ...]
+    patterns: Patterns
+    fees: Fees | None
+    largest_trades_share: float
+    """The share of all money won and lost that the `LARGEST_TRADES` largest results make up."""
+    today: tuple[Standing, ...]
+    """Every setup in every currency: blocked first, then cut, and among those the most traded first."""
+    capped: tuple[Trade, ...]
+    factors: tuple[tuple[str, float], ...]
+    """The id and stake factor of each replayed trade, in opening order."""
+
+    @property
+    def headline(self) -> Comparison:
+        return self.policies[0]
+
+    @property
+    def conclusion(self) -> Conclusion:
+        return conclusion_of(self.headline)
+
+
+def what_if(
+    trades: Iterable[Trade],
+    *,
+    policies: Sequence[Policy],
+    aliases: Aliases,
+    now: datetime,
+    sources: Sequence[str],
+    warnings: Sequence[str] = (),
+    progress: Callable[[float], None] | None = None,
+) -> WhatIf:
+    """Test the first policy, with the rest beside it. `progress` is told the share done, up to 1."""
+    history = list(trades)
+    if not policies:
+        raise InputError("policies: is empty; name at least one, such as default")
+    if not history:
+        raise InputError(
+            f"there are no trades in {', '.join(sources) or 'the history'}; "
+            "name a file that holds some, or import one first"
+        )
+    entries = entries_of(history, aliases)
+    stages = len(policies) + 2
+
+    def advance(stage: float) -> None:
+        if progress:
+            progress(stage / stages)
+
+    factors = [_factors(entries, policy, stage, advance) for stage, policy in enumerate(policies)]
+    today, capped = standings(entries, policies[0], to_microseconds(now))
+    advance(stages - 1)
+    (main, in_main), *others = _by_currency(entries)
+    signals, setups = ranked_setups(main)
+    traded = Counter(entry.setup for entry in entries)
+    report = WhatIf(
+        sources=tuple(sources),
+        warnings=tuple(warnings),
+        made_at=now,
+        coverage=_coverage(history, entries),
+        policies=tuple(
+            compare(main, f[in_main], policy) for policy, f in zip(policies, factors, strict=True)
+        ),
+        other_currencies=tuple(compare(sample, factors[0][inside], policies[0]) for sample, inside in others),
+        curves=curves_of(main, factors[0][in_main]),
+        unit=main.unit,
+        signals=signals,
+        setups=setups,
+        patterns=patterns_of(main),
+        fees=fees_of(main),
+        largest_trades_share=_largest_share(main.pnl),
+        today=tuple(sorted(today, key=lambda standing: (standing.stake_factor, -traded[standing.setup]))),
+        capped=tuple(capped),
+        factors=tuple(zip((entry.trade.id for entry in entries), factors[0].tolist(), strict=True)),
+    )
+    advance(stages)
+    return report
+
+
+def _factors(entries: list[Entry], policy: Policy, stage: int, advance: Callable[[float], None]) -> Floats:
+    factors = np.empty(len(entries))
+    for position, ruling in enumerate(replay(entries, policy)):
+        factors[position] = ruling.stake_factor
+        if position % _PROGRESS_STEP == 0:
+            advance(stage + position / len(entries))
+    return factors
+
+
+def _by_currency(entries: list[Entry]) -> list[tuple[Sample, list[int]]]:
+    """Each currency's sample and its positions among the entries, the most traded first."""
+    groups, currencies = numbered(entry.outcome.currency for entry in entries)
+    parts = []
+    for group, currency in enumerate(currencies or [UNKNOWN]):
+        positions = np.flatnonzero(groups == group).tolist()
+        parts.append((sample_of([entries[position] for position in positions], currency), positions))
+    return sorted(parts, key=lambda part: (-len(part[0]), part[0].currency))
+
+
+def _coverage(history: list[Trade], entries: list[Entry]) -> Coverage:
+    last_close = max((entry.outcome.closed_at for entry in entries), default=None)
+    return Coverage(
+        replayed=len(entries),
+        still_open=sum(trade.status in ("open", "partial") for trade in history),
+        without_opening_time=sum(entry.outcome.opened_at is None for entry in entries),
+        provenances=tuple(Counter(entry.outcome.provenance for entry in entries).most_common()),
+        first_entry=from_microseconds(entries[0].outcome.entered_at) if entries else None,
+        last_close=None if last_close is None else from_microseconds(last_close),
+    )
+
+
+def _largest_share(pnl: Floats) -> float:
+    sizes = np.sort(np.abs(pnl))
+    return float(sizes[-LARGEST_TRADES:].sum() / sizes.sum()) if sizes.any() else 0.0

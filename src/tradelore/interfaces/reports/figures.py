@@ -1,0 +1,62 @@
+"""The what-if report's numbers as text. Amounts arrive rounded, and are shown with every place they have."""
+
+from decimal import Decimal
+
+from tradelore.core.domain.values import UNKNOWN
+from tradelore.core.domain.wording import money
+from tradelore.core.research.placebo import CONFIDENCE
+from tradelore.core.research.sample import Unit
+
+INTERVAL = f"{CONFIDENCE:.0%} interval"
+
+
+def amount(value: Decimal, currency: str = UNKNOWN, *, signed: bool = True) -> str:
+    """Parts of a coin keep all their places, or they would not be seen to add up."""
+    exponent = value.as_tuple().exponent
+    if not value or exponent == -2:
+        return money(value, currency, signed=signed)
+    text = f"{value:{'+' if signed else ''},f}"
+    return text if currency == UNKNOWN else f"{text} {currency}"
+
+
+def size(value: Decimal, currency: str = UNKNOWN) -> str:
+    """An amount whose direction the sentence around it gives."""
+    return amount(value.copy_abs(), currency, signed=False)
+
+
+def in_currency(currency: str) -> str:
+    return "" if currency == UNKNOWN else f" in {currency}"
+
+
+def share(fraction: float) -> str:
+    """Never rounded to none or all."""
+    if 0 < fraction < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= fraction < 1 else f"{fraction:,.0%}"
+
+
+def probability(p_value: float) -> str:
+    """With three places where two would hide on which side of the bar it falls."""
+    if p_value < 0.001:
+        return "<0.001"
+    return f"{p_value:.3f}" if p_value < 0.1 else f"{p_value:.2f}"
+
+
+def p_equals(p_value: float) -> str:
+    text = probability(p_value)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+def result(value: float, unit: Unit) -> str:
+    """A mean result, without the name of its unit."""
+    if unit == "r":
+        return f"{value:+z.2f}"
+    if unit == "return":
+        return f"{value:+z.3%}" if abs(value) < 0.01 else f"{value:+,.2%}"
+    return money(value)
+
+
+def result_with_unit(value: float, unit: Unit, currency: str) -> str:
+    if unit == "money":
+        return money(value, currency)
+    return result(value, unit) + (" R" if unit == "r" else "")

@@ -1,0 +1,41 @@
+// Draws equity and drawdown in the style sheet's colours. Lines also differ in dash and width.
+(() => {
+  const curves = JSON.parse(document.getElementById("curves").textContent);
+  // Plotly shows numbers in the reader's own zone but strings as written, and the report is in UTC.
+  const times = curves.milliseconds.map((time) => new Date(time).toISOString().slice(0, -1));
+  const strokes = {
+    ungated: { width: 1.4 },
+    placebo: { width: 1.6, dash: "2px,3px" },
+    gated: { width: 2.6 },
+  };
+
+  function draw(measure) {
+    const style = getComputedStyle(document.body);
+    const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+    const traces = curves.series.map((series) => ({
+      name: series.name,
+      x: times,
+      y: series[measure],
+      mode: "lines",
+      line: { ...strokes[series.key], color: colour(series.key), shape: times.length < 200 ? "hv" : "linear" },
+    }));
+    const axis = { fixedrange: true, gridcolor: colour("rule"), zerolinecolor: colour("muted") };
+    const layout = {
+      margin: { l: 52, r: 8, t: 6, b: 36 },
+      font: { family: style.fontFamily, size: 12, color: colour("muted") },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      showlegend: false,
+      dragmode: false,
+      hovermode: "x unified",
+      hoverlabel: { bgcolor: colour("card"), bordercolor: colour("rule"), font: { color: colour("ink") } },
+      xaxis: { ...axis, type: "date", showgrid: false, hoverformat: "%Y-%m-%d %H:%M UTC" },
+      yaxis: { ...axis, automargin: true, hoverformat: `,.${curves.places}f` },
+    };
+    Plotly.react(measure, traces, layout, { displayModeBar: false, responsive: true });
+  }
+
+  const drawAll = () => ["equity", "drawdown"].forEach(draw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
+  drawAll();
+})();

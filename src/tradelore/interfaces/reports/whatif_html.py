@@ -1,0 +1,88 @@
+"""The what-if report as one HTML file that needs no network.
+
+Stored text reaches the page only through Jinja's escaping. The charts are given numbers and our own
+series names, and nothing else, because Plotly reads markup in its labels.
+"""
+
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from tradelore.core.domain.values import SIMULATED
+from tradelore.core.research.records import Record
+from tradelore.core.research.whatif import WhatIf
+from tradelore.interfaces.reports import figures
+from tradelore.interfaces.reports import whatif_tables as tables
+from tradelore.interfaces.reports import whatif_wording as wording
+
+MAX_ROWS = 500
+_PACKAGE = "tradelore.interfaces.reports"
+
+
+class _Whisker(NamedTuple):
+    """Positions along a table's axis, in percent."""
+
+    zero: float
+    low: float
+    mean: float
+    high: float
+
+
+def render(report: WhatIf) -> str:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(tables=tables, whiskers=_whiskers, max_rows=MAX_ROWS)
+    assets = files(_PACKAGE) / "templates"
+    return environment.get_template("whatif.html").render(
+        report=report,
+        wording=wording,
+        figures=figures,
+        simulated=SIMULATED,
+        charts=_charts(report),
+        style=(assets / "whatif.css").read_text(encoding="utf-8"),
+        script=(assets / "whatif.js").read_text(encoding="utf-8"),
+        plotly=get_plotlyjs() if report.headline.trades else "",
+    )
+
+
+def _charts(report: WhatIf) -> dict[str, Any]:
+    curves, headline = report.curves, report.headline
+    drawn = {"ungated": curves.ungated}
+    if headline.acted_on:
+        drawn |= {"placebo": curves.placebo, "gated": curves.gated}
+    places = -int(headline.ungated.net.as_tuple().exponent)
+    return {
+        "milliseconds": [time // 1000 for time in curves.times],
+        "places": places,
+        "series": [
+            {
+                "key": key,
+                "name": tables.SERIES[key],
+                "equity": [round(value, places) for value in curve.equity],
+                "drawdown": [round(value, places) for value in curve.drawdown],
+            }
+            for key, curve in drawn.items()
+        ],
+    }
+
+
+def _whiskers(table: tables.Table) -> list[_Whisker | None]:
+    """Each row's interval on an axis that the whole table shares."""
+    records = [row.record for row in table.rows]
+    ends = [0.0, *(end for record in records if record and record.interval for end in record.interval)]
+    low, span = min(ends), (max(ends) - min(ends)) or 1.0
+
+    def whisker(record: Record | None) -> _Whisker | None:
+        if record is None or record.interval is None:
+            return None
+        values = (0.0, record.interval[0], record.expectancy, record.interval[1])
+        return _Whisker(*(round(4 + 92 * (value - low) / span, 1) for value in values))
+
+    return [whisker(record) for record in records]

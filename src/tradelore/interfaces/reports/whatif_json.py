@@ -1,0 +1,130 @@
+"""The what-if report as JSON. Its keys are public: add to them, but never rename or remove one.
+
+Each is spelled out here, so that renaming a field inside the package cannot change the output.
+"""
+
+from typing import Any
+
+from tradelore.core.domain.wire import to_wire
+from tradelore.core.research.comparison import Comparison, MoneyGain, Result
+from tradelore.core.research.conclusion import conclusion_of
+from tradelore.core.research.records import Record, SetupRecord
+from tradelore.core.research.whatif import WhatIf
+from tradelore.interfaces.reports import whatif_wording as wording
+
+MAX_ROWS = 100
+
+Json = dict[str, Any]
+
+
+def as_json(report: WhatIf) -> Json:
+    coverage = report.coverage
+    document: Json = to_wire(
+        {
+            **_comparison(report.headline),
+            "other_policies": [_comparison(each) for each in report.policies[1:]],
+            "other_currencies": [_comparison(each) for each in report.other_currencies],
+            "history": {
+                "sources": report.sources,
+                "closed_trades": coverage.replayed,
+                "open_trades": coverage.still_open,
+                "setups": len(report.today),
+                "provenance": dict(coverage.provenances),
+                "start": coverage.first_entry,
+                "end": coverage.last_close,
+            },
+            "expectancy_unit": report.unit,
+            "signals": [_setup(row) for row in report.signals[:MAX_ROWS]],
+            "setups": [_setup(row) for row in report.setups[:MAX_ROWS]],
+            "today": _today(report),
+            **_patterns(report),
+            "capped": [{"account": trade.account, "id": trade.id} for trade in report.capped[:MAX_ROWS]],
+            "caveats": wording.caveats(report),
+            "warnings": report.warnings,
+        }
+    )
+    return document
+
+
+def _comparison(comparison: Comparison) -> Json:
+    in_r, within = comparison.choosing_in_r, comparison.choosing_within_sides
+    return {
+        "conclusion": conclusion_of(comparison),
+        "summary": wording.summary(comparison),
+        "policy": comparison.policy,
+        "policy_version": comparison.policy_version,
+        "currency": comparison.currency,
+        "trades": comparison.trades,
+        "resized": comparison.resized,
+        "blocked": comparison.blocked,
+        "exposure": comparison.exposure,
+        **_gain(comparison.choosing),
+        "gain_from_trading_less": comparison.trading_less,
+        "loss_avoided": comparison.loss_avoided,
+        "profit_forgone": comparison.profit_forgone,
+        "ungated": _result(comparison.ungated),
+        "placebo": _result(comparison.placebo),
+        "gated": _result(comparison.gated),
+        "in_r": in_r
+        and {"gain_over_placebo": in_r.value, "interval": [in_r.low, in_r.high], "p_value": in_r.p_value},
+        "within_sides": within and _gain(within),
+    }
+
+
+def _gain(gain: MoneyGain) -> Json:
+    return {"gain_over_placebo": gain.amount, "interval": [gain.low, gain.high], "p_value": gain.p_value}
+
+
+def _result(result: Result) -> Json:
+    return {"net_pnl": result.net, "max_drawdown": result.max_drawdown}
+
+
+def _record(record: Record) -> Json:
+    return {
+        "trades": record.trades,
+        "wins": record.wins,
+        "net_pnl": record.net,
+        "expectancy": record.expectancy,
+        "interval": record.interval,
+        "stands_out": record.stands_out,
+    }
+
+
+def _setup(row: SetupRecord) -> Json:
+    place = {} if row.symbol is None else {"volatility": row.volatility, "symbol": row.symbol}
+    return {"signal": row.signal, "side": row.side, **place, **_record(row.record)}
+
+
+def _today(report: WhatIf) -> list[Json]:
+    return [
+        {
+            "signal": standing.setup.signal,
+            "side": standing.setup.side,
+            "volatility": standing.setup.volatility,
+            "symbol": standing.setup.symbol,
+            "action": standing.action,
+            "stake_factor": standing.stake_factor,
+            "rationale": standing.rationale,
+        }
+        for standing in report.today[:MAX_ROWS]
+        if standing.action != "allow"
+    ]
+
+
+def _patterns(report: WhatIf) -> Json:
+    patterns, fees = report.patterns, report.fees
+    return {
+        "breakdowns": {
+            breakdown.dimension: [
+                {"name": each.name, **_record(each.record)} for each in breakdown.slices[:MAX_ROWS]
+            ]
+            for breakdown in patterns.breakdowns
+        },
+        "size": patterns.sizing
+        and {
+            "after_loss": patterns.sizing.after_loss,
+            "after_win": patterns.sizing.after_win,
+            "stands_out": patterns.sizing_stands_out,
+        },
+        "fees": fees and {"trades": fees.trades, "paid": fees.paid, "pnl_before_fees": fees.before_fees},
+    }
