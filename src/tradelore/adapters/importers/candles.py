@@ -123,7 +123,7 @@ def _check_spacing(source: Source, rows: list[tuple[Candle, int]], timeframe: ti
     overlapping = shortest < timeframe - slack or (mostly_short and timeframe.days < 1)
     if overlapping or (len(gaps) >= _ENOUGH_GAPS and shortest > timeframe + slack):
         raise source.error(
-            f"the closest bars are {shortest} apart, which does not fit {label}; correct the file's name or times",
+            f"the closest bars are {shortest} apart, which does not fit {label}; correct the name or times",
             f"row {number}",
             "time",
         )

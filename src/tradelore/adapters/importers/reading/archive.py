@@ -3,7 +3,7 @@
 `zipfile` stops at a member's declared size, so bounding the declared sizes bounds the work.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
@@ -47,8 +47,15 @@ def member_names(source: Source) -> list[str]:
     return [member.filename for member in members]
 
 
-def read_member(source: Source, name: str) -> bytes:
-    with damage_reported(source), ZipFile(source.path) as archive, archive.open(name) as member:
-        size_bytes = archive.getinfo(name).file_size
-        source.require_at_most(size_bytes, MAX_DOCUMENT_BYTES)
-        return member.read(size_bytes + 1)
+def json_members(source: Source, names: Sequence[str]) -> list[tuple[str, bytes]]:
+    """The name and content of each JSON file, apart from the hidden ones that macOS adds."""
+    wanted = [name for name in names if name.lower().endswith(".json") and "/." not in f"/{name}"]
+    with damage_reported(source), ZipFile(source.path) as archive:
+        source.require_at_most(sum(archive.getinfo(name).file_size for name in wanted), MAX_DOCUMENT_BYTES)
+        return [(name, _content(archive, name)) for name in wanted]
+
+
+def _content(archive: ZipFile, name: str) -> bytes:
+    with archive.open(name) as member:
+        # Without a size, one call may unpack far more than was declared.
+        return member.read(archive.getinfo(name).file_size + 1)

@@ -56,6 +56,6 @@ def _rows(text: Text, separator: str, progress: Progress | None) -> Rows:
                     progress(fraction_read())
         except csv.Error as error:
             raise text.source.error(
-                f"is cut off or has a stray quote ({error}); close each quoted value, and double a quote in one",
+                f"is cut off or has a stray quote ({error}); close each quote, and double an inner one",
                 f"row {number + 1}",
             ) from None

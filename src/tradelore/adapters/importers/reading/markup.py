@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from tradelore.adapters.importers.options import Progress
-from tradelore.adapters.importers.reading.table import HEAD_ROWS, ROWS_PER_REPORT, Row, Rows, Table
+from tradelore.adapters.importers.reading.table import HEAD_ROWS, Row, Rows, Table, reported
 from tradelore.adapters.importers.reading.text import Text
 
 _CHUNK_CHARACTERS = 65_536
@@ -58,9 +58,6 @@ def html_table(text: Text) -> Table:
     found: list[Row] = [(number, cells) for number, cells in enumerate(collector.rows, 1) if any(cells)]
 
     def rows(progress: Progress | None) -> Rows:
-        for done, (number, cells) in enumerate(found, 1):
-            yield number, list(cells)
-            if progress and not done % ROWS_PER_REPORT:
-                progress(done / len(found))
+        return ((number, list(cells)) for number, cells in reported(found, progress))
 
     return Table(text.source, found[:HEAD_ROWS], rows)

@@ -46,8 +46,8 @@ class NumberReader:
             self._mark = self._mark or (marks if len(marks) == 1 else self._settle(text))
             if self._mark not in marks:
                 raise ValueError(
-                    f"{shown(cell)} does not fit the decimal {_NAMES[self._mark]} of the file's other numbers; "
-                    "write them all like -42.10"
+                    f"{shown(cell)} does not fit the decimal {_NAMES[self._mark]} of the file's other "
+                    "numbers; write them all like -42.10"
                 )
         whole, point, fraction = text.partition(self._mark or ".")
         return parse_decimal(re.sub("[., ']", "", whole) + ("." if point else "") + fraction)
@@ -68,9 +68,14 @@ class NumberReader:
         if "." in text and self._point_by_default:
             return "."
         raise ValueError(
-            f"{shown(text)} could have a decimal mark or a thousands separator, and no other number settles it; "
-            f"write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
+            f"{shown(text)} could have a decimal mark or a thousands separator, and no other number "
+            f"settles it; write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
         )
+
+
+def rounded(number: Decimal) -> Decimal:
+    """To the fifteen digits that a float holds for certain: -0.011314290000000001 is -0.01131429."""
+    return Decimal(f"{float(number):.15g}")
 
 
 def _tidied(cell: str) -> str:

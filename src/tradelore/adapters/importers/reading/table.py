@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 from tradelore.adapters.importers.options import Progress
 from tradelore.adapters.importers.reading.source import Source
@@ -16,6 +17,7 @@ from tradelore.adapters.importers.reading.source import Source
 HEAD_ROWS = 50
 ROWS_PER_REPORT = 4096
 
+T = TypeVar("T")
 Row = tuple[int, list[str]]
 Rows = Generator[Row, None, None]
 
@@ -51,14 +53,14 @@ class Header:
 
     def body(self, progress: Progress | None = None) -> Iterator[Row]:
         """The rows below, each at least as wide as the header. A repeated header is passed over."""
-        width, delimited = len(self.cells), self.table.separator is not None
+        width, separator = len(self.cells), self.table.separator
         for number, cells in self.table.rows(progress):
             if number <= self.number or cells == self.cells:
                 continue
             if len(cells) != width:
                 # Even a surplus of blank cells is refused: it is how an unquoted 12,5 shifts a row.
-                if delimited:
-                    raise self.table.source.error(self._misfit(len(cells)), f"row {number}")
+                if separator:
+                    raise self.table.source.error(misfit(len(cells), width, separator), f"row {number}")
                 cells += [""] * (width - len(cells))
             yield number, cells
 
@@ -66,14 +68,25 @@ class Header:
         positions = [position for name, position in self.columns.items() if name in names]
         return (cells[position] for _, cells in self.body() for position in positions)
 
-    def _misfit(self, width: int) -> str:
-        problem = f"has {width} of the header's {len(self.cells)} cells"
-        if width < len(self.cells):
-            return f"{problem}, so the row or the file is cut off; complete the row or remove it"
+
+def misfit(width: int, header_width: int, separator: str) -> str:
+    if width < header_width:
         return (
-            f"has {width} cells where the header has {len(self.cells)}; "
-            f"put quotes around any value that holds {self.table.separator!r}"
+            f"has {width} of the header's {header_width} cells, so the row or the file is cut off; "
+            "complete the row or remove it"
         )
+    return (
+        f"has {width} cells where the header has {header_width}; "
+        f"put quotes around any value that holds {separator!r}"
+    )
+
+
+def reported(items: Sequence[T], progress: Progress | None) -> Iterator[T]:
+    """The items, with a report now and then of the fraction given out."""
+    for done, item in enumerate(items, 1):
+        yield item
+        if progress and not done % ROWS_PER_REPORT:
+            progress(done / len(items))
 
 
 def head_of(rows: Rows) -> list[Row]:

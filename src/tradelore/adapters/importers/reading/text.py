@@ -41,7 +41,7 @@ class Text:
                     yield stream, lambda: min(1.0, file.tell() / self.source.size_bytes)
             except UnicodeError:
                 raise self.source.error(
-                    f"is cut off, or is not {self.encoding} text throughout; export it again or save it as UTF-8"
+                    f"is cut off, or is not {self.encoding} text throughout; save it again as UTF-8"
                 ) from None
 
     def start(self) -> str:

@@ -1,0 +1,1 @@
+"""freqtrade's trade databases and backtest results. All their times are UTC."""

@@ -1,0 +1,172 @@
+"""Finds the tables stacked in a report.
+
+The terminal translates every title and header, but never the order of the columns nor the words
+`buy`, `sell`, `in` and `out`. So tables are told apart by their shape, and columns by their place.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from tradelore.adapters.importers.options import Progress
+from tradelore.adapters.importers.reading.record import Record
+from tradelore.adapters.importers.reading.table import Row, Table, column_key, misfit
+
+Kind = Literal["positions", "orders", "deals", "open"]
+
+DIRECTIONS = ("in", "out", "in/out", "out by")
+TOTAL = "Total Net Profit"
+MAX_REPORT_ROWS = 1_000_000
+
+_START = ("Time", "Position", "Symbol", "Type", "Volume", "Price", "S / L", "T / P")
+_POSITIONS = (*_START, "Close Time", "Close Price", "Commission", "Swap", "Profit")
+_ORDERS = ("Time", "Order", *_START[2:], "Close Time", "State", "Comment")
+_OPEN = (*_START, "Market Price", "Swap", "Profit", "Comment")
+_DEAL_START = ("Time", "Deal", "Symbol", "Type", "Direction", "Volume", "Price", "Order")
+_DEAL_END = ("Swap", "Profit", "Balance", "Comment")
+_LAYOUTS: dict[Kind, tuple[tuple[str, ...], ...]] = {
+    "positions": (_POSITIONS, (*_POSITIONS, "Comment")),
+    "orders": (_ORDERS,),
+    "open": (_OPEN,),
+    "deals": (
+        (*_DEAL_START, "Commission", *_DEAL_END),
+        (*_DEAL_START, "Commission", "Fee", *_DEAL_END),
+        (*_DEAL_START, "Cost", "Commission", "Fee", *_DEAL_END),
+    ),
+}
+_MAGIC = ("magic", "magicnumber", "expertid")
+_NARROWEST_HEADER = 8
+_ACCOUNT = re.compile(r"(\d{1,20}) ?\(([A-Za-z0-9]{2,16}), (.+)\)")
+_TESTER = re.compile(r"\(Build \d+\)")
+_DATE = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{1,4}(?:[ T,]|$)")
+_TRADE_TYPE = re.compile(r"(?:buy|sell)\b", re.IGNORECASE)
+_AMOUNT = re.compile(r"[-+(\u2212]?\d[\d.,'\s]*[-)]?")
+
+
+class Account(NamedTuple):
+    login: str
+    currency: str
+    is_demo: bool
+
+
+@dataclass(slots=True)
+class Report:
+    tables: dict[Kind, list[Record]] = field(default_factory=lambda: {kind: [] for kind in _LAYOUTS})
+    total: Record | None = None
+
+    def cells(self, *names: str) -> Iterable[str]:
+        records = (record for table in self.tables.values() for record in table)
+        return (record.values[name] for record in records for name in names if name in record.values)
+
+
+def account_of(table: Table) -> Account | None:
+    """From a line like `5001 (USD, Broker-Live, real, Hedge)` above the tables."""
+    for _, cells in table.head:
+        if _is_header(cells):
+            break
+        for cell in cells:
+            if match := _ACCOUNT.fullmatch(unicodedata.normalize("NFKC", cell)):
+                traits = {trait.strip().lower() for trait in match[3].split(",")}
+                return Account(match[1], match[2].upper(), bool(traits & {"demo", "contest"}))
+    return None
+
+
+def is_tester_report(table: Table) -> bool:
+    return any(_TESTER.search(cell) for _, cells in table.head[:8] for cell in cells)
+
+
+def is_history_report(table: Table) -> bool:
+    """A whole report, or its Positions table on its own."""
+    headers = [list(filter(None, cells)) for _, cells in table.head if _is_header(cells)]
+    if not headers or is_tester_report(table):
+        return False
+    if account_of(table):
+        return True
+    has_trade = any(_is_entry(cells) and cells[1].isdecimal() for _, cells in table.head)
+    return has_trade and _repeats_time_and_price(headers[0])
+
+
+def read_report(table: Table, progress: Progress | None) -> Report:
+    report, sections = Report(), list[tuple[Row, list[Row]]]()
+    for count, (number, cells) in enumerate(table.rows(progress)):
+        if count >= MAX_REPORT_ROWS:
+            raise table.source.error(
+                f"has more than {MAX_REPORT_ROWS:,} rows, which is the limit; export a shorter period"
+            )
+        if _is_entry(cells):
+            if sections:
+                sections[-1][1].append((number, cells))
+            elif _TRADE_TYPE.match(cells[3]):
+                raise table.source.error("has no header above it; export the report again", f"row {number}")
+        elif _is_header(cells):
+            sections.append(((number, cells), []))
+        elif sections and report.total is None and (total := _printed_total(cells)):
+            report.total = Record(table.source, f"row {number}", {TOTAL: total})
+    for header, rows in sections:
+        if kind := _kind(header[1], rows):
+            report.tables[kind] += _records(table, kind, header, rows)
+    return report
+
+
+def _is_entry(cells: Sequence[str]) -> bool:
+    """Either sign is enough, so that a row with one junk cell is refused rather than passed over."""
+    return len(cells) > 3 and bool(_DATE.match(cells[0]) or _TRADE_TYPE.match(cells[3])) and any(cells[1:])
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    names = list(filter(None, cells))
+    return len(names) >= _NARROWEST_HEADER and not any(name[0].isdecimal() for name in names)
+
+
+def _repeats_time_and_price(names: Sequence[str]) -> bool:
+    return len(names) >= len(_POSITIONS) and names[8].startswith(names[0]) and names[9].startswith(names[5])
+
+
+def _printed_total(cells: Sequence[str]) -> str | None:
+    """The results open with the first row of three labelled amounts: net profit, gross profit and loss."""
+    filled = list(filter(None, cells))
+    is_amount = [bool(_AMOUNT.fullmatch(cell)) for cell in filled]
+    return filled[1] if is_amount == [False, True] * 3 else None
+
+
+def _kind(header: Sequence[str], rows: Sequence[Row]) -> Kind | None:
+    """None for a table without trades, such as a list of deposits or assets."""
+    places = _places(header)
+    names = [header[place] for place in places]
+    body = [[cells[place] for place in places if place < len(cells)] for _, cells in rows]
+    if _repeats_time_and_price(names):
+        return "positions"
+    if any(len(cells) > 4 and cells[4].lower() in DIRECTIONS for cells in body):
+        return "deals"
+    if not any(_TRADE_TYPE.match(cell) for cells in body for cell in cells[3:4]):
+        return None
+    if len(names) == len(_ORDERS):
+        return "orders"
+    if len(names) == len(_OPEN):
+        return "open"
+    return "positions" if any(_DATE.match(cell) for cells in body for cell in cells[8:9]) else "deals"
+
+
+def _places(header: Sequence[str]) -> list[int]:
+    """Merged cells leave blank columns between the named ones."""
+    return [place for place, name in enumerate(header) if name and column_key(name) not in _MAGIC]
+
+
+def _records(table: Table, kind: Kind, header: Row, rows: Sequence[Row]) -> Iterable[Record]:
+    source, (header_number, titles) = table.source, header
+    places = _places(titles)
+    names = next((layout for layout in _LAYOUTS[kind] if len(layout) == len(places)), None)
+    if names is None:
+        problem = f"this table of {len(places)} columns is not in a known layout; export the report unedited"
+        raise source.error(problem, f"row {header_number}")
+    columns = dict(zip(names, places, strict=True))
+    for place, name in enumerate(titles):
+        if column_key(name) in _MAGIC:
+            columns["Magic"] = place
+    for number, cells in rows:
+        if table.separator and len(cells) > len(titles):
+            raise source.error(misfit(len(cells), len(titles), table.separator), f"row {number}")
+        values = {name: cells[place] for name, place in columns.items() if place < len(cells)}
+        yield Record(source, f"row {number}", values)
