@@ -40,6 +40,22 @@ class Estimates:
 
 def estimate(values: Floats, groups: Integers, size: int, bets: Integers) -> Estimates:
     """`values` are in time order, at least one, and `groups` numbers them from 0 to below `size`."""
+    trades = np.bincount(groups, minlength=size)
+    # Groups too thin for an interval are measured as one, since each group costs a row of blocks.
+    thick = trades >= MIN_BLOCKS_FOR_INTERVAL
+    rows = np.where(thick, thick.cumsum(), 0)
+    measured = _measure(values, rows[groups], int(thick.sum()) + 1, bets)
+    return Estimates(
+        trades=trades,
+        mean=sums_by(groups, values, size) / np.maximum(trades, 1),
+        margin=np.where(thick, measured.margin[rows], np.nan),
+        testable=thick & measured.testable[rows],
+        z_from_zero=np.where(thick, measured.z_from_zero[rows], 0.0),
+        z_from_rest=np.where(thick, measured.z_from_rest[rows], 0.0),
+    )
+
+
+def _measure(values: Floats, groups: Integers, size: int, bets: Integers) -> Estimates:
     bets = np.unique(bets, return_inverse=True)[1]
     blocks = _blocks(bets)
     residuals = values - values.mean()

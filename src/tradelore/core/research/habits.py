@@ -1,5 +1,6 @@
 """What fees took, and whether stakes grow after a loss. Trades that do not state a value are left out."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -24,7 +25,7 @@ class Fees:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sizing:
-    """Typical sizes, as multiples of the median size on the same symbol in the same account."""
+    """Typical sizes, as multiples of the median in the same account, symbol and volatility bucket."""
 
     after_loss: float
     after_win: float
@@ -46,16 +47,10 @@ def fees_of(sample: Sample) -> Fees | None:
     return Fees(trades=len(known), paid=paid, before_fees=before_fees, share_of_profit=share)
 
 
-def markets_of(sample: Sample) -> list[Integers]:
-    """The positions of the trades of each account and symbol."""
-    groups, _ = numbered((entry.trade.account, entry.setup.symbol) for entry in sample.entries)
-    return np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
-
-
-def previous_results(sample: Sample, markets: list[Integers]) -> Integers:
-    """For each entry, how the last close in its market had ended. A basket closed at once is one result."""
+def previous_results(sample: Sample) -> Integers:
+    """For each entry, how the last close on its account and symbol ended. A basket is one result."""
     previous = np.full(len(sample), AFTER_NEITHER, dtype=np.int64)
-    for market in markets:
+    for market in _positions((entry.trade.account, entry.setup.symbol) for entry in sample.entries):
         closed_at = sample.closed_at[market]
         closes, steps = np.unique(closed_at, return_inverse=True)
         results = np.concatenate([[0.0], sums_by(steps, sample.pnl[market])])
@@ -66,8 +61,8 @@ def previous_results(sample: Sample, markets: list[Integers]) -> Integers:
     return previous
 
 
-def sizing_of(sample: Sample, markets: list[Integers], previous: Integers) -> Sizing | None:
-    sizes = _relative_log_sizes(sample, markets)
+def sizing_of(sample: Sample, previous: Integers) -> Sizing | None:
+    sizes = _relative_log_sizes(sample)
     known = ~np.isnan(sizes) & (previous != AFTER_NEITHER)
     if len(np.unique(previous[known])) < 2:
         return None
@@ -81,15 +76,23 @@ def sizing_of(sample: Sample, markets: list[Integers], previous: Integers) -> Si
     )
 
 
-def _relative_log_sizes(sample: Sample, markets: list[Integers]) -> Floats:
-    """A lot of gold is not a lot of euros, so each size is measured against its own market's median."""
+def _relative_log_sizes(sample: Sample) -> Floats:
+    """A lot of gold is not a lot of euros, so each size is measured against its own market's median.
+
+    Volatility buckets count as separate markets, because a fixed risk buys less when stops are wide.
+    """
     trades = [entry.trade for entry in sample.entries]
     exposures = np.array([float(trade.stake or 0) * float(trade.leverage or 1) for trade in trades])
     quantities = np.array([float(trade.quantity or 0) for trade in trades])
     relative = np.full(len(trades), np.nan)
-    for market in markets:
+    for market in _positions((entry.trade.account, *entry.setup[2:]) for entry in sample.entries):
         sizes = max(exposures[market], quantities[market], key=lambda column: int((column > 0).sum()))
         stated = sizes > 0
         if stated.any():
             relative[market[stated]] = np.log(sizes[stated] / np.median(sizes[stated]))
     return relative
+
+
+def _positions(keys: Iterable[Hashable]) -> list[Integers]:
+    groups, _ = numbered(keys)
+    return np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])

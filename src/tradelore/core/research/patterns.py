@@ -12,7 +12,7 @@ import numpy as np
 
 from tradelore.core.domain.values import UNKNOWN
 from tradelore.core.research.estimates import Estimates, estimate, threshold
-from tradelore.core.research.habits import Sizing, markets_of, previous_results, sizing_of
+from tradelore.core.research.habits import Sizing, previous_results, sizing_of
 from tradelore.core.research.records import Record, records_of
 from tradelore.core.research.sample import Flags, Integers, Sample, numbered
 
@@ -63,9 +63,8 @@ class _Cut(NamedTuple):
 def patterns_of(sample: Sample) -> Patterns:
     if not len(sample):
         return Patterns()
-    markets = markets_of(sample)
-    previous = previous_results(sample, markets)
-    sizing = sizing_of(sample, markets, previous)
+    previous = previous_results(sample)
+    sizing = sizing_of(sample, previous)
     sizing_z = sizing.z if sizing else None
     measured = []
     for cut in _cuts(sample, previous):

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 
 from tradelore.core.domain.values import Side, Volatility
 from tradelore.core.research.estimates import Estimates, estimate, threshold
 from tradelore.core.research.sample import Flags, Integers, Sample, numbered
+
+_SIGNAL, _VOLATILITY, _SETUP = 2, 3, 4  # How many fields of a setup each level tells apart.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,13 +28,30 @@ class Record:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SetupRecord:
-    """Names are as the trader first wrote them. A signal's pooled record has no volatility or symbol."""
+    """Names are as the trader first wrote them. What the record pools over is None."""
 
     signal: str
     side: Side
     volatility: Volatility | None
     symbol: str | None
     record: Record
+
+    @property
+    def surely_loses(self) -> bool:
+        return self.record.stands_out and self.record.expectancy < 0
+
+
+class Rankings(NamedTuple):
+    """The gate's three levels, each by rising expectancy. Sure losers lead, and the thinnest come last."""
+
+    signals: tuple[SetupRecord, ...]
+    by_volatility: tuple[SetupRecord, ...]
+    setups: tuple[SetupRecord, ...]
+
+    @property
+    def distinct(self) -> list[tuple[SetupRecord, ...]]:
+        """Without a level that only repeats the next, as when no trade has a volatility bucket."""
+        return list({len(level): level for level in self if level}.values())
 
 
 def records_of(sample: Sample, groups: Integers, estimates: Estimates, stands_out: Flags) -> list[Record]:
@@ -50,37 +70,36 @@ def records_of(sample: Sample, groups: Integers, estimates: Estimates, stands_ou
     ]
 
 
-def ranked_setups(sample: Sample) -> tuple[tuple[SetupRecord, ...], tuple[SetupRecord, ...]]:
-    """The signals, pooled, and the exact setups. One stands out if its expectancy is surely not zero."""
+def rankings_of(sample: Sample) -> Rankings:
+    """A row stands out if its expectancy is surely not zero.
+
+    Each distinct level has an equal part of the false-alarm rate, so that hundreds of thin setups do not
+    raise the bar for a handful of signals.
+    """
     if not len(sample):
-        return (), ()
-    tables = []
-    for width in (2, 4):
-        groups, keys = numbered(entry.setup[:width] for entry in sample.entries)
-        tables.append((groups, estimate(sample.results, groups, len(keys), sample.bets)))
-    limit = threshold(sum(int(estimates.testable.sum()) for _, estimates in tables))
-    return _ranked(sample, *tables[0], limit, pooled=True), _ranked(sample, *tables[1], limit, pooled=False)
+        return Rankings((), (), ())
+    setups, keys = numbered(entry.setup for entry in sample.entries)
+    levels = {
+        width: numbered(key[:width] for key in keys)[0][setups] for width in (_SIGNAL, _VOLATILITY, _SETUP)
+    }
+    distinct = len({int(groups.max()) for groups in levels.values()})
+    return Rankings(*(_ranked(sample, groups, width, distinct) for width, groups in levels.items()))
 
 
-def _ranked(
-    sample: Sample, groups: Integers, estimates: Estimates, limit: float, *, pooled: bool
-) -> tuple[SetupRecord, ...]:
-    """From the most surely losing to the most surely earning, then those too thin for an interval."""
+def _ranked(sample: Sample, groups: Integers, width: int, levels: int) -> tuple[SetupRecord, ...]:
+    estimates = estimate(sample.results, groups, int(groups.max()) + 1, sample.bets)
+    limit = threshold(levels * int(estimates.testable.sum()))
     stands_out = estimates.testable & (np.abs(estimates.z_from_zero) >= limit)
-    records = records_of(sample, groups, estimates, stands_out)
     firsts = [sample.entries[first].trade for first in np.unique(groups, return_index=True)[1]]
-
-    def rank(group: int) -> tuple[bool, float]:
-        record = records[group]
-        return (False, estimates.z_from_zero[group]) if record.interval else (True, float(record.net))
-
-    return tuple(
+    rows = [
         SetupRecord(
-            signal=firsts[group].signal,
-            side=firsts[group].side,
-            volatility=None if pooled else firsts[group].volatility,
-            symbol=None if pooled else firsts[group].symbol,
-            record=records[group],
+            signal=trade.signal,
+            side=trade.side,
+            volatility=trade.volatility if width >= _VOLATILITY else None,
+            symbol=trade.symbol if width >= _SETUP else None,
+            record=record,
         )
-        for group in sorted(range(len(records)), key=rank)
-    )
+        for trade, record in zip(firsts, records_of(sample, groups, estimates, stands_out), strict=True)
+    ]
+    rows.sort(key=lambda row: (not row.surely_loses, row.record.interval is None, row.record.expectancy))
+    return tuple(rows)

@@ -20,12 +20,12 @@ from tradelore.core.research.comparison import Comparison, compare
 from tradelore.core.research.conclusion import Conclusion, conclusion_of
 from tradelore.core.research.curves import Curves, curves_of
 from tradelore.core.research.habits import Fees, fees_of
+from tradelore.core.research.overview import Overview, overview_of
 from tradelore.core.research.patterns import Patterns, patterns_of
-from tradelore.core.research.records import SetupRecord, ranked_setups
+from tradelore.core.research.records import Rankings, rankings_of
 from tradelore.core.research.replay import Entry, Standing, entries_of, replay, standings
 from tradelore.core.research.sample import Floats, Sample, Unit, numbered, sample_of
 
-LARGEST_TRADES = 3
 _PROGRESS_STEP = 2000
 
 
@@ -55,12 +55,10 @@ class WhatIf:
     curves: Curves
     unit: Unit
     """Of every expectancy."""
-    signals: tuple[SetupRecord, ...]
-    setups: tuple[SetupRecord, ...]
+    overview: Overview
+    rankings: Rankings
     patterns: Patterns
     fees: Fees | None
-    largest_trades_share: float
-    """The share of all money won and lost that the `LARGEST_TRADES` largest results make up."""
     today: tuple[Standing, ...]
     """Every setup in every currency: blocked first, then cut, and among those the most traded first."""
     capped: tuple[Trade, ...]
@@ -90,11 +88,6 @@ def what_if(
     history = list(trades)
     if not policies:
         raise InputError("policies: is empty; name at least one, such as default")
-    if not history:
-        raise InputError(
-            f"there are no trades in {', '.join(sources) or 'the history'}; "
-            "name a file that holds some, or import one first"
-        )
     entries = entries_of(history, aliases)
     stages = len(policies) + 2
 
@@ -106,7 +99,6 @@ def what_if(
     today, capped = standings(entries, policies[0], to_microseconds(now))
     advance(stages - 1)
     (main, in_main), *others = _by_currency(entries)
-    signals, setups = ranked_setups(main)
     traded = Counter(entry.setup for entry in entries)
     report = WhatIf(
         sources=tuple(sources),
@@ -119,11 +111,10 @@ def what_if(
         other_currencies=tuple(compare(sample, factors[0][inside], policies[0]) for sample, inside in others),
         curves=curves_of(main, factors[0][in_main]),
         unit=main.unit,
-        signals=signals,
-        setups=setups,
+        overview=overview_of(main),
+        rankings=rankings_of(main),
         patterns=patterns_of(main),
         fees=fees_of(main),
-        largest_trades_share=_largest_share(main.pnl),
         today=tuple(sorted(today, key=lambda standing: (standing.stake_factor, -traded[standing.setup]))),
         capped=tuple(capped),
         factors=tuple(zip((entry.trade.id for entry in entries), factors[0].tolist(), strict=True)),
@@ -161,8 +152,3 @@ def _coverage(history: list[Trade], entries: list[Entry]) -> Coverage:
         first_entry=from_microseconds(entries[0].outcome.entered_at) if entries else None,
         last_close=None if last_close is None else from_microseconds(last_close),
     )
-
-
-def _largest_share(pnl: Floats) -> float:
-    sizes = np.sort(np.abs(pnl))
-    return float(sizes[-LARGEST_TRADES:].sum() / sizes.sum()) if sizes.any() else 0.0

@@ -1,5 +1,6 @@
 """The what-if report's numbers as text. Amounts arrive rounded, and are shown with every place they have."""
 
+from datetime import timedelta
 from decimal import Decimal
 
 from tradelore.core.domain.values import UNKNOWN
@@ -56,7 +57,17 @@ def result(value: float, unit: Unit) -> str:
     return money(value)
 
 
-def result_with_unit(value: float, unit: Unit, currency: str) -> str:
+def result_with_unit(value: float, unit: Unit, currency: str = UNKNOWN) -> str:
     if unit == "money":
         return money(value, currency)
     return result(value, unit) + (" R" if unit == "r" else "")
+
+
+def duration(span: timedelta | None) -> str:
+    if span is None:
+        return UNKNOWN
+    seconds = span.total_seconds()
+    for name, length in (("days", 86_400), ("hours", 3600)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {name}"
+    return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"

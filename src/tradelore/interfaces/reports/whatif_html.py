@@ -13,11 +13,10 @@ from plotly.offline import get_plotlyjs
 from tradelore.core.domain.values import SIMULATED
 from tradelore.core.research.records import Record
 from tradelore.core.research.whatif import WhatIf
-from tradelore.interfaces.reports import figures
+from tradelore.interfaces.reports import figures, whatif_findings, whatif_summary
 from tradelore.interfaces.reports import whatif_tables as tables
-from tradelore.interfaces.reports import whatif_wording as wording
+from tradelore.interfaces.reports.whatif_caveats import caveats
 
-MAX_ROWS = 500
 _PACKAGE = "tradelore.interfaces.reports"
 
 
@@ -38,11 +37,13 @@ def render(report: WhatIf) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(tables=tables, whiskers=_whiskers, max_rows=MAX_ROWS)
+    environment.globals.update(tables=tables, whiskers=_whiskers)
     assets = files(_PACKAGE) / "templates"
     return environment.get_template("whatif.html").render(
         report=report,
-        wording=wording,
+        gate=whatif_summary,
+        history=whatif_findings,
+        caveats=caveats(report),
         figures=figures,
         simulated=SIMULATED,
         charts=_charts(report),
@@ -54,9 +55,7 @@ def render(report: WhatIf) -> str:
 
 def _charts(report: WhatIf) -> dict[str, Any]:
     curves, headline = report.curves, report.headline
-    drawn = {"ungated": curves.ungated}
-    if headline.acted_on:
-        drawn |= {"placebo": curves.placebo, "gated": curves.gated}
+    drawn = {"ungated": curves.ungated, "placebo": curves.placebo, "gated": curves.gated}
     places = -int(headline.ungated.net.as_tuple().exponent)
     return {
         "milliseconds": [time // 1000 for time in curves.times],
@@ -64,11 +63,11 @@ def _charts(report: WhatIf) -> dict[str, Any]:
         "series": [
             {
                 "key": key,
-                "name": tables.SERIES[key],
-                "equity": [round(value, places) for value in curve.equity],
-                "drawdown": [round(value, places) for value in curve.drawdown],
+                "name": name,
+                "equity": [round(value, places) for value in drawn[key].equity],
+                "drawdown": [round(value, places) for value in drawn[key].drawdown],
             }
-            for key, curve in drawn.items()
+            for key, name in tables.series(headline).items()
         ],
     }
 

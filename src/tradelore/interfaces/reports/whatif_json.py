@@ -8,9 +8,11 @@ from typing import Any
 from tradelore.core.domain.wire import to_wire
 from tradelore.core.research.comparison import Comparison, MoneyGain, Result
 from tradelore.core.research.conclusion import conclusion_of
+from tradelore.core.research.overview import Tally
 from tradelore.core.research.records import Record, SetupRecord
 from tradelore.core.research.whatif import WhatIf
-from tradelore.interfaces.reports import whatif_wording as wording
+from tradelore.interfaces.reports.whatif_caveats import caveats
+from tradelore.interfaces.reports.whatif_summary import qualifiers, summary
 
 MAX_ROWS = 100
 
@@ -18,7 +20,7 @@ Json = dict[str, Any]
 
 
 def as_json(report: WhatIf) -> Json:
-    coverage = report.coverage
+    coverage, rankings = report.coverage, report.rankings
     document: Json = to_wire(
         {
             **_comparison(report.headline),
@@ -29,17 +31,22 @@ def as_json(report: WhatIf) -> Json:
                 "closed_trades": coverage.replayed,
                 "open_trades": coverage.still_open,
                 "setups": len(report.today),
+                "blocked_setups": sum(standing.action == "block" for standing in report.today),
+                "resized_setups": sum(standing.action == "resize" for standing in report.today),
                 "provenance": dict(coverage.provenances),
                 "start": coverage.first_entry,
                 "end": coverage.last_close,
             },
             "expectancy_unit": report.unit,
-            "signals": [_setup(row) for row in report.signals[:MAX_ROWS]],
-            "setups": [_setup(row) for row in report.setups[:MAX_ROWS]],
+            "wins": _tally(report.overview.wins),
+            "losses": _tally(report.overview.losses),
+            "signals": [_setup(row) for row in rankings.signals[:MAX_ROWS]],
+            "signals_by_volatility": [_setup(row) for row in rankings.by_volatility[:MAX_ROWS]],
+            "setups": [_setup(row) for row in rankings.setups[:MAX_ROWS]],
             "today": _today(report),
             **_patterns(report),
             "capped": [{"account": trade.account, "id": trade.id} for trade in report.capped[:MAX_ROWS]],
-            "caveats": wording.caveats(report),
+            "caveats": qualifiers(report) + caveats(report),
             "warnings": report.warnings,
         }
     )
@@ -50,15 +57,16 @@ def _comparison(comparison: Comparison) -> Json:
     in_r, within = comparison.choosing_in_r, comparison.choosing_within_sides
     return {
         "conclusion": conclusion_of(comparison),
-        "summary": wording.summary(comparison),
+        "summary": summary(comparison),
         "policy": comparison.policy,
         "policy_version": comparison.policy_version,
         "currency": comparison.currency,
         "trades": comparison.trades,
         "resized": comparison.resized,
         "blocked": comparison.blocked,
-        "exposure": comparison.exposure,
+        "exposure": comparison.exposure if comparison.trades else None,
         **_gain(comparison.choosing),
+        **({} if comparison.trades else {"interval": None, "p_value": None}),
         "gain_from_trading_less": comparison.trading_less,
         "loss_avoided": comparison.loss_avoided,
         "profit_forgone": comparison.profit_forgone,
@@ -79,6 +87,17 @@ def _result(result: Result) -> Json:
     return {"net_pnl": result.net, "max_drawdown": result.max_drawdown}
 
 
+def _tally(tally: Tally | None) -> Json | None:
+    if tally is None:
+        return None
+    return {
+        "trades": tally.trades,
+        "total": tally.total,
+        "mean": tally.mean,
+        "largest": tally.largest,
+    }
+
+
 def _record(record: Record) -> Json:
     return {
         "trades": record.trades,
@@ -91,8 +110,8 @@ def _record(record: Record) -> Json:
 
 
 def _setup(row: SetupRecord) -> Json:
-    place = {} if row.symbol is None else {"volatility": row.volatility, "symbol": row.symbol}
-    return {"signal": row.signal, "side": row.side, **place, **_record(row.record)}
+    names = {"signal": row.signal, "side": row.side, "volatility": row.volatility, "symbol": row.symbol}
+    return {key: name for key, name in names.items() if name is not None} | _record(row.record)
 
 
 def _today(report: WhatIf) -> list[Json]:

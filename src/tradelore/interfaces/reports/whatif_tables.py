@@ -1,7 +1,9 @@
 """The tables of the what-if report, as text cells that the terminal and the page each lay out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from tradelore.core.domain.values import UNKNOWN
 from tradelore.core.research.comparison import Comparison
@@ -13,26 +15,30 @@ from tradelore.core.research.whatif import WhatIf
 from tradelore.interfaces.reports.figures import (
     INTERVAL,
     amount,
+    duration,
     in_currency,
     probability,
     result,
+    result_with_unit,
     share,
     size,
 )
-from tradelore.interfaces.reports.whatif_wording import setup_name
+from tradelore.interfaces.reports.whatif_findings import setup_name
 
+MAX_ROWS = 200
 HEADINGS = {
     "title": "What the gate would have done",
     "equity": "Equity",
     "drawdown": "Drawdown",
     "split": "Where the change came from",
+    "overview": "Your wins and losses",
     "setups": "Which setups cost you",
     "today": "What the gate does today",
     "patterns": "Patterns and habits",
     "policies": "Policies side by side",
     "currencies": "Other currencies",
     "caveats": "Before you rely on this",
-    "warnings": "Assumed while reading your files",
+    "warnings": "Noted while reading your files",
 }
 SERIES = {"ungated": "No gate", "placebo": "Placebo", "gated": "With the gate"}
 
@@ -43,7 +49,7 @@ _DIMENSIONS: dict[Dimension, str] = {
     "trend": "Trend",
     "hour": "Entry hour (UTC)",
     "weekday": "Entry day (UTC)",
-    "previous_result": "Last close",
+    "previous_result": "Previous trade",
     "holding_time": "Holding time",
 }
 _HOLDING_NOTE = "Holding time is an outcome, not a choice at entry, so it is never counted as a finding."
@@ -61,11 +67,23 @@ class Row:
 class Table:
     header: tuple[str, ...]
     rows: tuple[Row, ...]
+    omitted: int = 0
+    """How many rows were beyond `MAX_ROWS`."""
     note: str = ""
+    ends_in_words: bool = False
 
 
 def left_out(number: int) -> str:
     return f"{number:,} more not shown."
+
+
+def currency_code(comparison: Comparison) -> str:
+    return "" if comparison.currency == UNKNOWN else comparison.currency
+
+
+def series(comparison: Comparison) -> dict[str, str]:
+    """Where the gate did nothing, its curve and the placebo's would only repeat the first."""
+    return SERIES if comparison.acted_on else {"ungated": SERIES["ungated"]}
 
 
 def results(comparison: Comparison) -> Table:
@@ -75,14 +93,14 @@ def results(comparison: Comparison) -> Table:
         ("", f"Net{in_currency(comparison.currency)}", "Worst drawdown", "Exposure"),
         tuple(
             Row((name, amount(outcomes[key].net), size(outcomes[key].max_drawdown), share(stakes[key])))
-            for key, name in SERIES.items()
+            for key, name in series(comparison).items()
         ),
     )
 
 
 def splits(comparison: Comparison) -> tuple[Table, Table]:
     """The change made by the gate, divided in two ways. The last row of each is the total."""
-    choosing, unit = comparison.choosing, "" if comparison.currency == UNKNOWN else comparison.currency
+    choosing, code = comparison.choosing, currency_code(comparison)
     total = Row(("Change", amount(comparison.change)))
     by_trade = (
         Row(("Loss avoided", amount(comparison.loss_avoided))),
@@ -92,26 +110,85 @@ def splits(comparison: Comparison) -> tuple[Table, Table]:
         Row(("Trading less", amount(comparison.trading_less))),
         Row(("Choosing trades", amount(choosing.amount))),
     )
-    return Table(("By outcome", unit), (*by_trade, total)), Table(("By cause", unit), (*by_cause, total))
+    return Table(("By outcome", code), (*by_trade, total)), Table(("By cause", code), (*by_cause, total))
+
+
+def overview(report: WhatIf) -> Table:
+    tallies = {"Wins": report.overview.wins, "Losses": report.overview.losses}
+    return Table(
+        ("Outcome", "Trades", "Total", "Mean", "Largest", "Median hold"),
+        tuple(
+            Row(
+                (
+                    name,
+                    f"{each.trades:,}",
+                    *map(amount, (each.total, each.mean, each.largest)),
+                    duration(each.median_held),
+                )
+            )
+            for name, each in tallies.items()
+            if each
+        ),
+    )
+
+
+def worst_trades(report: WhatIf) -> Table:
+    return Table(
+        ("Worst trades", "Id", "Closed", "Held", "Net"),
+        tuple(
+            Row(
+                (
+                    f"{trade.signal} {trade.side} on {trade.symbol}",
+                    trade.id,
+                    f"{trade.closed_at:%Y-%m-%d}",
+                    duration(
+                        trade.closed_at - trade.opened_at if trade.closed_at and trade.opened_at else None
+                    ),
+                    amount(loss),
+                )
+            )
+            for trade, loss in report.overview.worst
+        ),
+    )
 
 
 def setups(report: WhatIf, rows: Sequence[SetupRecord]) -> Table:
-    pooled = all(row.symbol is None for row in rows)
+    """One level of the rankings."""
+    subject = "Exact setup" if rows[0].symbol else "Signal by volatility" if rows[0].volatility else "Signal"
     return Table(
-        _record_header("Signal, pooled" if pooled else "Setup", report),
+        _record_header(subject),
         tuple(
-            _record_row(
-                setup_name(row), row.record, report.unit, "losing" if row.record.expectancy < 0 else "earning"
-            )
-            for row in rows
+            _record_row(setup_name(row), row.record, report.unit, "losing" if row.surely_loses else "earning")
+            for row in rows[:MAX_ROWS]
         ),
+        len(rows[MAX_ROWS:]),
+    )
+
+
+def today(report: WhatIf) -> Table:
+    """For each signal that the gate restricts anywhere, what becomes of its setups."""
+    names = {(row.signal.casefold(), row.side): row.signal for row in report.rankings.signals}
+    actions = Counter((standing.setup[:2], standing.action) for standing in report.today)
+    restricted = dict.fromkeys(key for key, action in actions if action != "allow")
+    return Table(
+        ("Setups of", "Blocked", "Cut", "Allowed"),
+        tuple(
+            Row(
+                (
+                    f"{names.get(key, key[0])} {key[1]}",
+                    *(f"{actions[key, action]:,}" for action in ("block", "resize", "allow")),
+                )
+            )
+            for key in islice(restricted, MAX_ROWS)
+        ),
+        max(0, len(restricted) - MAX_ROWS),
     )
 
 
 def breakdowns(report: WhatIf) -> list[Table]:
     return [
         Table(
-            _record_header(_DIMENSIONS[breakdown.dimension], report),
+            _record_header(_DIMENSIONS[breakdown.dimension]),
             tuple(
                 _record_row(
                     each.name,
@@ -119,8 +196,9 @@ def breakdowns(report: WhatIf) -> list[Table]:
                     report.unit,
                     "worse" if each.record.expectancy < each.others else "better",
                 )
-                for each in breakdown.slices
+                for each in breakdown.slices[:MAX_ROWS]
             ),
+            len(breakdown.slices[MAX_ROWS:]),
             _HOLDING_NOTE if breakdown.dimension == "holding_time" else "",
         )
         for breakdown in report.patterns.breakdowns
@@ -128,6 +206,7 @@ def breakdowns(report: WhatIf) -> list[Table]:
 
 
 def policies(report: WhatIf) -> Table:
+    ungated, currency = report.headline.ungated, report.headline.currency
     return Table(
         ("Policy", "Exposure", "Net", "Drawdown", "Choosing", "p", "Conclusion"),
         tuple(
@@ -142,6 +221,8 @@ def policies(report: WhatIf) -> Table:
             )
             for each in report.policies
         ),
+        note=f"With no gate: net {amount(ungated.net, currency)}, drawdown {size(ungated.max_drawdown)}.",
+        ends_in_words=True,
     )
 
 
@@ -160,6 +241,7 @@ def currencies(report: WhatIf) -> Table:
             )
             for each in report.other_currencies
         ),
+        ends_in_words=True,
     )
 
 
@@ -169,8 +251,8 @@ def _test(comparison: Comparison) -> tuple[str, str, str]:
     return amount(choosing.amount), p_value, conclusion_of(comparison)
 
 
-def _record_header(subject: str, report: WhatIf) -> tuple[str, ...]:
-    return subject, "Trades", "Won", "Net", "Mean R" if report.unit == "r" else "Mean", INTERVAL
+def _record_header(subject: str) -> tuple[str, ...]:
+    return subject, "Trades", "Won", "Net", "Expectancy", INTERVAL
 
 
 def _record_row(name: str, record: Record, unit: Unit, direction: str) -> Row:
@@ -180,7 +262,7 @@ def _record_row(name: str, record: Record, unit: Unit, direction: str) -> Row:
         f"{record.trades:,}",
         share(record.wins / record.trades),
         amount(record.net),
-        result(record.expectancy, unit),
+        result_with_unit(record.expectancy, unit),
         interval,
     )
     return Row(cells, direction if record.stands_out else "", record)

@@ -17,11 +17,11 @@
       x: times,
       y: series[measure],
       mode: "lines",
-      line: { ...strokes[series.key], color: colour(series.key), shape: times.length < 200 ? "hv" : "linear" },
+      line: { ...strokes[series.key], color: colour(series.key), shape: "hv" },
     }));
     const axis = { fixedrange: true, gridcolor: colour("rule"), zerolinecolor: colour("muted") };
     const layout = {
-      margin: { l: 52, r: 8, t: 6, b: 36 },
+      margin: { l: 60, r: 8, t: 6, b: 36 },
       font: { family: style.fontFamily, size: 12, color: colour("muted") },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
@@ -30,7 +30,7 @@
       hovermode: "x unified",
       hoverlabel: { bgcolor: colour("card"), bordercolor: colour("rule"), font: { color: colour("ink") } },
       xaxis: { ...axis, type: "date", showgrid: false, hoverformat: "%Y-%m-%d %H:%M UTC" },
-      yaxis: { ...axis, automargin: true, hoverformat: `,.${curves.places}f` },
+      yaxis: { ...axis, automargin: true, tickformat: ",.8~f", ticklabelstandoff: 6, hoverformat: `,.${curves.places}f` },
     };
     Plotly.react(measure, traces, layout, { displayModeBar: false, responsive: true });
   }
