@@ -4,9 +4,9 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from tests.core.research.histories import bell, noise, rare_disasters, sample, trade, trades
+from tests.core.research.histories import HOUR, START, bell, noise, rare_disasters, sample, trade, trades
 from tradelore.core.research.estimates import estimate
-from tradelore.core.research.habits import fees_of
+from tradelore.core.research.habits import AFTER_WIN, fees_of, previous_results
 from tradelore.core.research.patterns import patterns_of
 from tradelore.core.research.records import rankings_of
 
@@ -55,6 +55,24 @@ def test_holding_time_is_shown_but_never_a_finding():
     patterns = patterns_of(sample(history))
     assert "holding_time" in [breakdown.dimension for breakdown in patterns.breakdowns]
     assert not findings(patterns)
+
+
+def test_one_bad_day_is_not_a_finding_about_its_weekday():
+    history = []
+    for number, each in enumerate(noise(0, 432)):
+        at = START + number * HOUR / 6
+        history.append(
+            replace(each, opened_at=at, closed_at=at + HOUR / 12, pnl=each.pnl - 200 * (at.day == 1))
+        )
+    assert "weekday" not in dict(findings(patterns_of(sample(history))))
+
+
+def test_a_basket_that_closes_over_some_seconds_is_one_result():
+    basket = [
+        trade(n, pnl, opened_at=START, closed_at=START + HOUR + n * HOUR / 3600)
+        for n, pnl in enumerate([9, -4])
+    ]
+    assert previous_results(sample([*basket, trade(2, 1)]))[-1] == AFTER_WIN
 
 
 def test_without_opening_times_nothing_is_said_of_time():

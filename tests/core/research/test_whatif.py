@@ -101,6 +101,11 @@ def test_the_overview_tells_wins_from_losses():
     assert [loss.trade.id for loss in overview.worst] == ["t3", "t4"]
 
 
+def test_the_most_trades_open_at_once_are_counted():
+    names = ("a handful", "all open together", "no opening times")
+    assert [analyse(AWKWARD[name]).overview.most_open for name in names] == [1, 150, 0]
+
+
 def test_the_seeded_history_is_labelled_and_always_the_same():
     history = seeded_history()
     assert history == seeded_history()

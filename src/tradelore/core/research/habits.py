@@ -11,6 +11,7 @@ from tradelore.core.research.estimates import estimate
 from tradelore.core.research.sample import Floats, Integers, Sample, exact_sum, numbered, sums_by
 
 AFTER_LOSS, AFTER_WIN, AFTER_NEITHER = 0, 1, 2
+_BASKET_MICROSECONDS = 60_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,12 +49,17 @@ def fees_of(sample: Sample) -> Fees | None:
 
 
 def previous_results(sample: Sample) -> Integers:
-    """For each entry, how the last close on its account and symbol ended. A basket is one result."""
+    """For each entry, how the last close on its account and symbol ended.
+
+    A basket takes some seconds to close, often losers last, so the minute up to that close is one result.
+    """
     previous = np.full(len(sample), AFTER_NEITHER, dtype=np.int64)
     for market in _positions((entry.trade.account, entry.setup.symbol) for entry in sample.entries):
         closed_at = sample.closed_at[market]
         closes, steps = np.unique(closed_at, return_inverse=True)
-        results = np.concatenate([[0.0], sums_by(steps, sample.pnl[market])])
+        equity = np.concatenate([[0.0], sums_by(steps, sample.pnl[market]).cumsum()])
+        before = equity[np.searchsorted(closes, closes - _BASKET_MICROSECONDS, "right")]
+        results = np.concatenate([[0.0], equity[1:] - before])
         # A trade that opens and closes in one instant must not follow itself.
         last = results[np.searchsorted(closes, np.minimum(sample.entered_at[market], closed_at - 1), "right")]
         previous[market] = np.select([last < 0, last > 0], [AFTER_LOSS, AFTER_WIN], AFTER_NEITHER)

@@ -38,6 +38,8 @@ class Overview:
     losses: Tally | None
     break_even_win_rate: float | None
     """The share of wins at which the mean win just pays for the mean loss."""
+    most_open: int
+    """The most trades known to have been open at one time."""
     worst: tuple[Loss, ...]
     largest_trades_share: float
     """The share of all money won and lost that the `LARGEST_TRADES` largest results make up."""
@@ -55,9 +57,16 @@ def overview_of(sample: Sample) -> Overview:
         wins=_tally(sample, won),
         losses=_tally(sample, lost),
         break_even_win_rate=break_even,
+        most_open=_most_open(sample),
         worst=tuple(Loss(sample.entries[at].trade, sample.rounded(sample.amounts[at])) for at in worst),
         largest_trades_share=float(sizes[-LARGEST_TRADES:].sum() / sizes.sum()) if sizes.any() else 0.0,
     )
+
+
+def _most_open(sample: Sample) -> int:
+    opened, closed = sample.entered_at[sample.timed], np.sort(sample.closed_at[sample.timed])
+    still_open = np.arange(1, len(opened) + 1) - np.searchsorted(closed, opened, "right")
+    return int(still_open.max(initial=0))
 
 
 def _tally(sample: Sample, chosen: Flags) -> Tally | None:

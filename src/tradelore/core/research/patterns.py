@@ -23,6 +23,7 @@ Dimension = Literal[
 _MINUTE = 60_000_000
 _HOUR = 60 * _MINUTE
 _DAY = 24 * _HOUR
+_MIN_DAYS = 10
 _HOURS_A_BAND = 4
 _HOURS = [f"{hour:02}:00-{hour + _HOURS_A_BAND - 1:02}:59" for hour in range(0, 24, _HOURS_A_BAND)]
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
@@ -71,7 +72,7 @@ def patterns_of(sample: Sample) -> Patterns:
         estimates = estimate(sample.results, cut.groups, len(cut.names), sample.bets)
         named = (estimates.trades > 0) & (np.array(cut.names) != UNKNOWN)
         if named.sum() > 1:
-            measured.append((cut, estimates, _tested(cut, estimates, named)))
+            measured.append((cut, estimates, _tested(sample, cut, estimates, named)))
     comparisons = sum(int(tested.sum()) for _, _, tested in measured) + (sizing_z is not None)
     limit = threshold(comparisons)
     return Patterns(
@@ -105,11 +106,15 @@ def _cuts(sample: Sample, previous: Integers) -> Iterator[_Cut]:
     yield timed("holding_time", np.searchsorted(_HOLDING_LIMITS, held, "right"), _HOLDING)
 
 
-def _tested(cut: _Cut, estimates: Estimates, named: Flags) -> Flags:
+def _tested(sample: Sample, cut: _Cut, estimates: Estimates, named: Flags) -> Flags:
     # Stops and targets decide how long a trade lasts, so holding time follows the result even in pure noise.
     if cut.dimension == "holding_time":
         return np.zeros_like(named)
     tested = named & estimates.testable
+    if cut.dimension in ("hour", "weekday"):  # However busy, one bad Monday says nothing about Mondays.
+        size = len(cut.names)
+        days = np.unique(sample.entered_at // _DAY * size + cut.groups)
+        tested &= np.bincount(days % size, minlength=size) >= _MIN_DAYS
     if named.sum() == 2:  # Two slices are one comparison, told from the worse one.
         tested[np.where(named, estimates.mean, -np.inf).argmax()] = False
     return tested

@@ -50,8 +50,12 @@ class Rankings(NamedTuple):
 
     @property
     def distinct(self) -> list[tuple[SetupRecord, ...]]:
-        """Without a level that only repeats the next, as when no trade has a volatility bucket."""
-        return list({len(level): level for level in self if level}.values())
+        """Without a level that only repeats another, as when no trade has a volatility bucket."""
+        signals, by_volatility, setups = self
+        levels = [signals] if len(signals) < len(setups) else []
+        if len(signals) < len(by_volatility) < len(setups):
+            levels.append(by_volatility)
+        return [*levels, setups]
 
 
 def records_of(sample: Sample, groups: Integers, estimates: Estimates, stands_out: Flags) -> list[Record]:

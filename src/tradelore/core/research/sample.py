@@ -21,8 +21,6 @@ Unit = Literal["r", "return", "money"]
 Key = TypeVar("Key", bound=Hashable)
 
 _CENT = Decimal("0.01")
-_SATOSHI = Decimal("0.00000001")
-_SMALL_RESULT = 0.1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,16 +64,11 @@ def sample_of(entries: Sequence[Entry], currency: str) -> Sample:
     entered_at = np.array([outcome.entered_at for outcome in outcomes], dtype=np.int64)
     closed_at = np.array([outcome.closed_at for outcome in outcomes], dtype=np.int64)
     unit, results = _results(entries, pnl)
-    in_coins = (
-        len(pnl) > 0
-        and np.abs(pnl).mean() < _SMALL_RESULT
-        and any(MONEY.remainder(amount, _CENT) for amount in amounts)
-    )
     return Sample(
         entries=entries,
         currency=currency,
         amounts=amounts,
-        quantum=_SATOSHI if in_coins else _CENT,
+        quantum=_quantum(amounts, pnl),
         pnl=pnl,
         unit=unit,
         results=results,
@@ -109,6 +102,13 @@ def numbered(keys: Iterable[Key]) -> tuple[Integers, list[Key]]:
 
 def sums_by(groups: Integers, values: Floats, size: int = 0) -> Floats:
     return np.bincount(groups, weights=values, minlength=size).astype(np.float64, copy=False)
+
+
+def _quantum(amounts: NDArray[np.object_], pnl: Floats) -> Decimal:
+    typical = float(np.abs(pnl).mean()) if len(pnl) else 0.0
+    if typical >= 1 or not any(MONEY.remainder(amount, _CENT) for amount in amounts):
+        return _CENT
+    return Decimal("0.0001") if typical >= 0.01 else Decimal("0.00000001")
 
 
 def _results(entries: Sequence[Entry], pnl: Floats) -> tuple[Unit, Floats]:

@@ -51,7 +51,7 @@ def p_equals(p_value: float) -> str:
 def result(value: float, unit: Unit) -> str:
     """A mean result, without the name of its unit."""
     if unit == "r":
-        return f"{value:+z.2f}"
+        return f"{value:+z.3f}" if abs(value) < 0.01 else f"{value:+,.2f}"
     if unit == "return":
         return f"{value:+z.3%}" if abs(value) < 0.01 else f"{value:+,.2%}"
     return money(value)

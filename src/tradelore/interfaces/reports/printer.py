@@ -13,7 +13,7 @@ from rich.panel import Panel
 from rich.table import Table as Grid
 from rich.text import Text
 
-from tradelore.interfaces.reports.whatif_tables import Row, Table, left_out
+from tradelore.interfaces.reports.table import Row, Table, left_out
 
 _MAX_WIDTH = 110
 _MIN_NAME_WIDTH = 16

@@ -1,5 +1,7 @@
 """The limits that the what-if report states, chosen for the history at hand."""
 
+from datetime import timedelta
+
 from tradelore.core.domain.values import UNKNOWN, UNLABELLED
 from tradelore.core.domain.wording import count, money
 from tradelore.core.research.comparison import Comparison
@@ -11,6 +13,7 @@ from tradelore.interfaces.reports.figures import share
 _DOMINANT_SHARE = 0.25
 _TRADES_FOR_EVEN_ODDS = 1000
 _NAMED = 3
+_SHORT_SPAN = timedelta(days=28)
 
 
 def caveats(report: WhatIf) -> list[str]:
@@ -25,6 +28,12 @@ def caveats(report: WhatIf) -> list[str]:
             f"With no opening time, {count(coverage.without_opening_time, 'trade')} had to be judged as of "
             "the close. The gate may so have known more than it could have at entry."
         )
+    if (
+        coverage.first_entry
+        and coverage.last_close
+        and coverage.last_close - coverage.first_entry < _SHORT_SPAN
+    ):
+        lines.append("The history spans under a month, so it shows only one spell of the market.")
     largest = report.overview.largest_trades_share
     if headline.trades >= MIN_TRADES and largest >= _DOMINANT_SHARE:
         lines.append(

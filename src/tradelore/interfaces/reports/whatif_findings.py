@@ -10,6 +10,7 @@ from tradelore.core.research.whatif import WhatIf
 from tradelore.interfaces.reports.figures import amount, result_with_unit, share, size
 
 _NAMED = 3
+_INDEPENDENT_SHARE = 0.5
 _SAME_SIZE = 0.01
 _ENTRIES: dict[Dimension, str] = {
     "symbol": "Trades on {}",
@@ -35,6 +36,17 @@ def overview(report: WhatIf) -> str:
     )
 
 
+def overlap(report: WhatIf) -> list[str]:
+    """Said only where trades overlap enough to be much less evidence than their number suggests."""
+    headline = report.headline
+    if report.overview.most_open < 2 or headline.bets > _INDEPENDENT_SHARE * headline.trades:
+        return []
+    return [
+        f"Up to {report.overview.most_open:,} trades were open at once. Those share their luck, "
+        f"so these {headline.trades:,} trades count as {count(headline.bets, 'separate bet')}."
+    ]
+
+
 def setup_name(row: SetupRecord) -> str:
     name = f"{row.signal} {row.side}"
     if row.symbol is not None:
@@ -49,9 +61,11 @@ def costly_setups(report: WhatIf) -> str:
         named = "; ".join(_cost(report, row) for row in losing[:_NAMED])
         return f"Losing by more than luck explains: {named}{more}."
     costliest = [min(level, key=lambda row: row.record.net) for level in levels]
-    row = next((row for row in costliest if row.record.net < 0), None)
+    if report.overview.losses is None or costliest[-1].record.net >= 0:
+        return "No setup has lost money overall."
+    row = next((row for row in costliest if row.record.net <= report.overview.losses.mean), None)
     if row is None:
-        return "No setup has lost money."
+        return "No setup keeps costing you: none is down by as much as one average loss."
     doubt = "that may be bad luck" if row.record.interval else "that is too little to judge it by"
     kind = "setup" if row.symbol else "signal"
     return f"The costliest {kind} was {_cost(report, row)}, but {doubt}."
@@ -80,7 +94,8 @@ def expectancy_note(report: WhatIf) -> str:
     }[report.unit]
     return (
         f"Expectancy is the mean result of a trade, {unit}. One interval in ten misses by chance, "
-        "so trust only a marked row: it holds up after allowing for all the others."
+        "so trust only a marked row: it holds up after allowing for all the others. "
+        '"Too few" also covers many trades made close together.'
     )
 
 
@@ -89,10 +104,8 @@ def today(report: WhatIf) -> str:
     cut = sum(standing.action == "resize" for standing in report.today)
     if not blocked and not cut:
         return "Knowing this whole history, the gate would allow every setup at full stake."
-    return (
-        f"Knowing this whole history, the gate would block {blocked:,} and cut {cut:,} "
-        f"of {count(len(report.today), 'setup')}."
-    )
+    acts = " and ".join(f"{verb} {number:,}" for verb, number in (("block", blocked), ("cut", cut)) if number)
+    return f"Knowing this whole history, the gate would {acts} of {count(len(report.today), 'setup')}."
 
 
 def restrictions(report: WhatIf) -> list[str]:
@@ -110,7 +123,7 @@ def findings(report: WhatIf) -> list[str]:
     """The patterns that passed their test, or one sentence saying that none did."""
     patterns = report.patterns
     if not patterns.comparisons:
-        return ["There are too few trades to compare symbols, sides or times."]
+        return ["There are too few trades, or too little variety, to test symbols, sides or times."]
     lines = [
         _finding(report, breakdown.dimension, each)
         for breakdown in patterns.breakdowns

@@ -5,6 +5,7 @@ series names, and nothing else, because Plotly reads markup in its labels.
 """
 
 from importlib.resources import files
+from statistics import median
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,8 +16,10 @@ from tradelore.core.research.records import Record
 from tradelore.core.research.whatif import WhatIf
 from tradelore.interfaces.reports import figures, whatif_findings, whatif_summary
 from tradelore.interfaces.reports import whatif_tables as tables
+from tradelore.interfaces.reports.table import MAX_ROWS, Table, left_out
 from tradelore.interfaces.reports.whatif_caveats import caveats
 
+_AXIS_REACH = 3
 _PACKAGE = "tradelore.interfaces.reports"
 
 
@@ -37,7 +40,7 @@ def render(report: WhatIf) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(tables=tables, whiskers=_whiskers)
+    environment.globals.update(tables=tables, whiskers=_whiskers, max_rows=MAX_ROWS, left_out=left_out)
     assets = files(_PACKAGE) / "templates"
     return environment.get_template("whatif.html").render(
         report=report,
@@ -72,10 +75,12 @@ def _charts(report: WhatIf) -> dict[str, Any]:
     }
 
 
-def _whiskers(table: tables.Table) -> list[_Whisker | None]:
-    """Each row's interval on an axis that the whole table shares."""
+def _whiskers(table: Table) -> list[_Whisker | None]:
+    """Each row's interval on an axis that the whole table shares. A very wide one runs off its ends."""
     records = [row.record for row in table.rows]
-    ends = [0.0, *(end for record in records if record and record.interval for end in record.interval)]
+    measured = [(record.expectancy, *record.interval) for record in records if record and record.interval]
+    reach = _AXIS_REACH * median([max(-low, high) for _, low, high in measured] or [0.0])
+    ends = [0.0, *(end for mean, low, high in measured for end in (mean, max(low, -reach), min(high, reach)))]
     low, span = min(ends), (max(ends) - min(ends)) or 1.0
 
     def whisker(record: Record | None) -> _Whisker | None:

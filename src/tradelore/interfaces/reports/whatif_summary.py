@@ -7,6 +7,11 @@ from tradelore.core.research.conclusion import FALSE_ALARM_RATE, MIN_BETS, MIN_T
 from tradelore.core.research.whatif import WhatIf
 from tradelore.interfaces.reports.figures import INTERVAL, amount, in_currency, p_equals, share, size
 
+P_VALUE = (
+    "p is the chance that luck alone would give a gain as large. "
+    f"Choosing counts as skill only at {FALSE_ALARM_RATE} or less."
+)
+
 
 def summary(comparison: Comparison) -> str:
     """Why the conclusion is what it is, with the money behind it."""
@@ -110,9 +115,11 @@ def provenances(report: WhatIf) -> list[str]:
 def actions(comparison: Comparison) -> str:
     if not comparison.acted_on:
         return "The gate would have cut and blocked nothing, so this is also the result with it."
+    counts = {"blocked": comparison.blocked, "cut": comparison.resized}
+    acts = " and ".join(f"{verb} {number:,}" for verb, number in counts.items() if number)
     return (
-        f"The gate blocked {comparison.blocked:,} and cut {comparison.resized:,} of "
-        f"{count(comparison.trades, 'trade')}, for an exposure of {share(comparison.exposure)}. "
+        f"The gate {acts} of {count(comparison.trades, 'trade')}, "
+        f"for an exposure of {share(comparison.exposure)}. "
         "The placebo simply trades less: it takes every trade at that share of its stake."
     )
 
@@ -126,8 +133,8 @@ def tests(comparison: Comparison) -> list[str]:
     ]
     if in_r := comparison.choosing_in_r:
         lines.append(
-            f"At equal risk on every trade, choosing made {in_r.value:+z,.1f} R "
-            f"({INTERVAL} {in_r.low:+z,.1f} to {in_r.high:+z,.1f}; {p_equals(in_r.p_value)})."
+            f"At equal risk on every trade, choosing made {in_r.value:+z,.2f} R "
+            f"({INTERVAL} {in_r.low:+z,.2f} to {in_r.high:+z,.2f}; {p_equals(in_r.p_value)})."
         )
     if within := comparison.choosing_within_sides:
         lines.append(

@@ -1,8 +1,7 @@
-"""The tables of the what-if report, as text cells that the terminal and the page each lay out."""
+"""The headings and tables of the what-if report."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from tradelore.core.domain.values import UNKNOWN
@@ -23,9 +22,9 @@ from tradelore.interfaces.reports.figures import (
     share,
     size,
 )
+from tradelore.interfaces.reports.table import MAX_ROWS, Row, Table
 from tradelore.interfaces.reports.whatif_findings import setup_name
 
-MAX_ROWS = 200
 HEADINGS = {
     "title": "What the gate would have done",
     "equity": "Equity",
@@ -53,28 +52,6 @@ _DIMENSIONS: dict[Dimension, str] = {
     "holding_time": "Holding time",
 }
 _HOLDING_NOTE = "Holding time is an outcome, not a choice at entry, so it is never counted as a finding."
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    cells: tuple[str, ...]
-    mark: str = ""
-    """A word for a row that stands out."""
-    record: Record | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Table:
-    header: tuple[str, ...]
-    rows: tuple[Row, ...]
-    omitted: int = 0
-    """How many rows were beyond `MAX_ROWS`."""
-    note: str = ""
-    ends_in_words: bool = False
-
-
-def left_out(number: int) -> str:
-    return f"{number:,} more not shown."
 
 
 def currency_code(comparison: Comparison) -> str:
@@ -205,6 +182,21 @@ def breakdowns(report: WhatIf) -> list[Table]:
     ]
 
 
+def extremes(report: WhatIf) -> Table:
+    """The breakdowns in brief: the slices with the lowest and the highest net result."""
+    rows = []
+    for breakdown in report.patterns.breakdowns:
+        named = [each for each in breakdown.slices if each.name != UNKNOWN]
+        worst, *_, best = sorted(named, key=lambda each: each.record.net)
+        figures = (worst.name, amount(worst.record.net), best.name, amount(best.record.net))
+        rows.append(Row((_DIMENSIONS[breakdown.dimension], *figures)))
+    return Table(
+        ("Split by", "Lowest", "Net", "Highest", "Net"),
+        tuple(rows),
+        note="Luck alone always leaves a lowest and a highest. The --html report has the intervals.",
+    )
+
+
 def policies(report: WhatIf) -> Table:
     ungated, currency = report.headline.ungated, report.headline.currency
     return Table(
@@ -221,7 +213,10 @@ def policies(report: WhatIf) -> Table:
             )
             for each in report.policies
         ),
-        note=f"With no gate: net {amount(ungated.net, currency)}, drawdown {size(ungated.max_drawdown)}.",
+        note=(
+            f"With no gate: net {amount(ungated.net, currency)}, drawdown {size(ungated.max_drawdown)}. "
+            "Picking the best of these in hindsight flatters it."
+        ),
         ends_in_words=True,
     )
 

@@ -80,6 +80,7 @@ def _show_gate(report: WhatIf, out: Printer) -> None:
             out.table(table)
             out.line()
         out.bullets(gate.tests(headline))
+        out.line(gate.P_VALUE, "dim")
     if len(report.policies) > 1:
         out.heading(HEADINGS["policies"])
         out.table(tables.policies(report))
@@ -102,4 +103,5 @@ def _show_history(report: WhatIf, out: Printer) -> None:
     out.bullets(history.restrictions(report), _RESTRICTIONS)
     out.heading(HEADINGS["patterns"])
     out.bullets(history.findings(report), _SENTENCES)
-    out.bullets([history.sizing(report)])
+    out.bullets([history.sizing(report), *history.overlap(report)])
+    out.table(tables.extremes(report))

@@ -1,0 +1,29 @@
+"""A table as text cells, which the terminal and the page each lay out in their own way."""
+
+from dataclasses import dataclass
+
+from tradelore.core.research.records import Record
+
+MAX_ROWS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    cells: tuple[str, ...]
+    mark: str = ""
+    """A word for a row that stands out."""
+    record: Record | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: tuple[str, ...]
+    rows: tuple[Row, ...]
+    omitted: int = 0
+    """How many rows were beyond `MAX_ROWS`."""
+    note: str = ""
+    ends_in_words: bool = False
+
+
+def left_out(number: int) -> str:
+    return f"{number:,} more not shown."
