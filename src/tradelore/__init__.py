@@ -1,1 +1,49 @@
-"""Memory for trading bots and agents."""
+"""Memory for trading bots and agents: a tamper-evident book and a gate on the next entry.
+
+The names here are the whole Python API. Everything in the subpackages is private.
+"""
+
+from os import PathLike
+
+from tradelore.client.book import Book
+from tradelore.core.domain.errors import (
+    BookError,
+    ConflictError,
+    InputError,
+    NotFoundError,
+    TradeloreError,
+    TradeStateError,
+)
+from tradelore.core.domain.lifecycle import Exit
+from tradelore.core.domain.trade import Trade
+from tradelore.core.gate.verdict import Evidence, Reason, Verdict
+from tradelore.core.operations.gate import Recall
+from tradelore.core.operations.queries import Stats
+
+__all__ = [
+    "Book",
+    "BookError",
+    "ConflictError",
+    "Evidence",
+    "Exit",
+    "InputError",
+    "NotFoundError",
+    "Reason",
+    "Recall",
+    "Stats",
+    "Trade",
+    "TradeStateError",
+    "TradeloreError",
+    "Verdict",
+    "open",
+]
+
+
+def open(path: str | PathLike[str] | None = None, *, actor: str | None = None) -> Book:
+    """Open the book at `path`, or else the one that the settings name. It is created on first write.
+
+    `actor` is the name under which this program's writes are logged.
+    """
+    from tradelore.adapters.settings import load_settings
+
+    return Book(load_settings(db=path, actor=actor).open_book())

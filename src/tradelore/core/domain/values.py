@@ -21,6 +21,7 @@ SIMULATED: tuple[Provenance, ...] = ("backtest", "paper", "seeded", "shadow")
 
 UNKNOWN: Literal["unknown"] = "unknown"
 UNLABELLED = "unlabelled"
+UNSTATED = (None, UNKNOWN, UNLABELLED)
 DEFAULT_ACCOUNT = "default"
 
 MAX_LABEL_CHARACTERS = 200

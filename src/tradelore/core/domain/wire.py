@@ -7,6 +7,8 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
+from pydantic import BaseModel
+
 
 def decimal_text(number: Decimal) -> str:
     """Never in scientific notation."""
@@ -33,6 +35,8 @@ def to_wire(value: object) -> Any:
         return {name: to_wire(getattr(value, name)) for name in _field_names(kind)}
     if isinstance(value, Mapping):
         return {str(key): to_wire(item) for key, item in value.items()}
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", exclude_none=True)
     raise TypeError(f"{type(value).__name__} has no wire form")
 
 

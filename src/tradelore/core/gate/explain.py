@@ -48,7 +48,11 @@ def _by_expectancy(intent: Intent, recollection: Recollection, *, acted: bool) -
     signal = f"{intent.signal} {intent.side}"
     setup = f"{signal} on {intent.symbol}{_in_bucket(intent)}"
     if not acted:
-        return f"{setup} {_record(_totals(exact))}" if exact.trades else f"no memory yet of {setup}", exact
+        if exact.trades:
+            return f"{setup} {_record(_totals(exact))}", exact
+        whole = recollection.levels[0]
+        elsewhere = f"; as a whole, {signal} {_record(_totals(whole))}" if whole.trades else ""
+        return f"no memory yet of {setup}{elsewhere}", exact
     level = max((2, 1, 0), key=lambda index: expectancy.evidence_of(recollection.facts.levels[index]))
     cell = recollection.levels[level]
     if cell.trades == exact.trades:
@@ -121,7 +125,13 @@ def _notes(recollection: Recollection, cells: list[Cell], policy: Policy) -> lis
         notes.append(
             f"This rests on {count(simulated, 'simulated trade')} (paper, backtest, seeded or shadow)."
         )
-    whole = recollection.levels[0]
+    whole, bucket, _ = recollection.levels
+    if recollection.facts.setup.volatility == UNKNOWN and whole.trades > bucket.trades:
+        notes.append(
+            f"This entry has no volatility bucket, so it was not matched with the "
+            f"{count(whole.trades - bucket.trades, 'trade')} of its signal that have one. "
+            "Give the volatility, or import recent candles."
+        )
     if policy.expectancy.enabled and whole.trades and recollection.facts.unit == "scaled":
         notes.append(
             "Not every trade of this signal has R or a net return, so each result was divided by the "

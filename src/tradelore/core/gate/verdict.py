@@ -81,3 +81,19 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.allow
+
+
+def unavailable(intent_id: str, cause: str, now: datetime) -> Verdict:
+    """The block that stands in for a verdict when the book gives none. No memory, no entry."""
+    reason = Reason(code="memory_unavailable", limit=None, observed=None, lifts="when the book answers again")
+    return Verdict(
+        allow=False,
+        action="block",
+        stake_factor=0.0,
+        stake=Decimal(0),
+        rationale=f"Blocked: memory is unavailable ({cause}).",
+        verdict_id=None,
+        intent_id=intent_id,
+        decided_at=now,
+        reasons=(reason,),
+    )

@@ -1,0 +1,5 @@
+"""`python -m tradelore`."""
+
+from tradelore.interfaces.cli.app import main
+
+main()

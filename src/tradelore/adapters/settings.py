@@ -1,0 +1,119 @@
+"""Settings. A flag beats the environment, which beats a given file, `./.env` and the user's own `.env`."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from io import StringIO
+from pathlib import Path
+from typing import Annotated, Any
+
+from dotenv.parser import parse_stream
+from platformdirs import user_config_path, user_data_path
+from pydantic import BeforeValidator, Field, ValidationError
+
+from tradelore.client.files import read_small_text
+from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.validation import Checked, Label, describe
+from tradelore.service.books import DEFAULT_ACTOR, DEFAULT_WAIT_SECONDS, open_book
+from tradelore.service.service import Service
+
+PREFIX = "TRADELORE_"
+_FILE_VARIABLE = PREFIX + "ENV_FILE"
+_PATHS = ("db",)
+
+
+def _book_path(value: Any) -> Path:
+    text = os.fspath(value) if isinstance(value, str | os.PathLike) else ""
+    if not text.strip() or "\0" in text or text == ":memory:":
+        raise ValueError("must be the path of a file, such as book.db")
+    if "://" in text:
+        raise ValueError("is a URL, but a book is a SQLite file; give a path such as book.db")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises on an unknown user.
+
+
+class Values(Checked):
+    db: Annotated[Path, BeforeValidator(_book_path)] = Field(
+        default_factory=lambda: user_data_path("tradelore", appauthor=False) / "book.db"
+    )
+    actor: Label = DEFAULT_ACTOR
+    wait_seconds: Annotated[float, Field(ge=0, le=3600)] = DEFAULT_WAIT_SECONDS
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    values: Values
+    origins: Mapping[str, str]
+    """Where each value that is not a default came from."""
+    files: Mapping[Path, bool]
+    """Each settings file that was looked for, and whether it is there."""
+
+    def open_book(self) -> Service:
+        return open_book(self.values.db, actor=self.values.actor, wait_seconds=self.values.wait_seconds)
+
+
+def variable(name: str) -> str:
+    return PREFIX + name.upper()
+
+
+def load_settings(*, env_file: Path | None = None, **flags: object) -> Settings:
+    """Raises an InputError that names the setting at fault and where it was set."""
+    files = {path: os.path.isfile(path) for path in _usual_files()}  # noqa: PTH113 - Path's own can raise.
+    if given := env_file or os.environ.get(_FILE_VARIABLE):
+        files.pop(Path(given).absolute(), None)
+        files[Path(given).absolute()] = True
+    stated = [each for path, exists in files.items() if exists for each in _from_file(path)]
+    stated += _from_environment()
+    stated += [(name, value, "the arguments") for name, value in flags.items() if value is not None]
+    origins = {name: origin for name, _, origin in stated}
+    try:
+        values = Values.model_validate({name: value for name, value, _ in stated})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        fault = describe(Values, problem).removeprefix(name)
+        raise InputError(f"{variable(name)} (from {origins[name]}){fault}") from None
+    return Settings(values, origins, files)
+
+
+def _usual_files() -> list[Path]:
+    return [user_config_path("tradelore", appauthor=False) / ".env", Path(".env").absolute()]
+
+
+def _from_file(path: Path) -> Iterator[tuple[str, object, str]]:
+    """Other programs' lines are left alone. A relative path starts from the file's own folder."""
+    try:
+        text = read_small_text(path)
+    except InputError as error:
+        raise InputError(f"the settings file {error}") from None
+    for binding in parse_stream(StringIO(text)):
+        source = binding.original.string
+        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        origin = f"{path}, line {line}"
+        if binding.error and PREFIX in source.upper():
+            raise InputError(f"{origin}: cannot be read; write it like {PREFIX}DB=book.db")
+        if not (binding.key or "").upper().startswith(PREFIX):
+            continue
+        name, value = (binding.key or "")[len(PREFIX) :].lower(), binding.value or ""
+        if name not in Values.model_fields:
+            known = ", ".join(map(variable, Values.model_fields))
+            raise InputError(f"{origin}: {binding.key} is not a setting; the settings are {known}")
+        if not value.isprintable() or "${" in value:
+            raise InputError(
+                f"{origin}: {binding.key} holds an escape or a variable; spell the value out, without "
+                "double quotes"
+            )
+        is_relative = name in _PATHS and value.strip() and "://" not in value and not value.startswith("~")
+        yield name, path.parent / value if is_relative else value, origin
+
+
+def _from_environment() -> Iterator[tuple[str, object, str]]:
+    """Platforms add variables of their own under a service's name, so only a near miss is an error."""
+    for key, value in os.environ.items():
+        name = key.removeprefix(PREFIX).lower()
+        if not key.startswith(PREFIX) or key == _FILE_VARIABLE:
+            continue
+        if name in Values.model_fields:
+            yield name, value, "the environment"
+        elif close := get_close_matches(name, list(Values.model_fields), n=1, cutoff=0.8):
+            raise InputError(f"{key} is not a setting; did you mean {variable(close[0])}?")

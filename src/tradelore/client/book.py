@@ -1,0 +1,285 @@
+"""A book as programs use it."""
+
+import logging
+from datetime import UTC, datetime
+from decimal import Decimal
+from os import PathLike
+from typing import Any, Protocol, Self
+from uuid import uuid4
+
+from tradelore.client.policies import load_policy
+from tradelore.core.domain.errors import BookError, ConflictError, InputError
+from tradelore.core.domain.lifecycle import Exit
+from tradelore.core.domain.trade import Trade
+from tradelore.core.gate.verdict import Verdict, unavailable
+from tradelore.core.operations import configuration, gate, queries, trades
+from tradelore.core.operations.gate import Recall
+from tradelore.core.operations.operation import Operation, Q, R
+from tradelore.core.operations.queries import Stats
+
+Number = Decimal | str | int | float
+Time = datetime | str
+
+_log = logging.getLogger("tradelore")
+
+
+class Transport(Protocol):
+    def call(self, operation: Operation[Q, R], request: Q) -> R: ...
+
+    def close(self) -> None: ...
+
+
+class Book:
+    """Get one from `tradelore.open`. Threads may share it.
+
+    A number may be a Decimal, a string, an int or a float. A time is a datetime or ISO 8601 text, in
+    UTC unless it names a zone. Bad input raises InputError and writes nothing.
+    """
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def gate(
+        self,
+        *,
+        symbol: str,
+        side: str,
+        signal: str,
+        stake: Number,
+        intent_id: str | None = None,
+        account: str | None = None,
+        currency: str | None = None,
+        leverage: Number | None = None,
+        volatility: str | None = None,
+        trend: str | None = None,
+        confidence: Number | None = None,
+        rationale: str | None = None,
+        context: str | None = None,
+    ) -> Verdict:
+        """Ask whether an entry may go out, and at what size. If the book fails, the answer is a block.
+
+        Asking again with the same `intent_id` and terms returns the same verdict.
+        """
+        intent_id = intent_id or uuid4().hex
+        arguments = dict(locals())
+        try:
+            return self._call(gate.GATE, arguments)
+        except (InputError, ConflictError):
+            raise
+        except Exception as error:  # noqa: BLE001 - Whatever went wrong, the entry is refused.
+            _log.error("Entry blocked: %s", error, exc_info=not isinstance(error, BookError))
+            return unavailable(intent_id, str(error) or type(error).__name__, datetime.now(UTC))
+
+    def recall(
+        self,
+        *,
+        symbol: str,
+        signal: str,
+        side: str | None = None,
+        volatility: str | None = None,
+        as_of: Time | None = None,
+        limit: int = 10,
+    ) -> Recall:
+        """The closed trades of one setup, worst first. Leave out side or volatility to take all."""
+        return self._call(gate.RECALL, locals())
+
+    def record_trade(
+        self,
+        *,
+        symbol: str,
+        side: str,
+        closed_at: Time,
+        pnl: Number,
+        id: str | None = None,
+        signal: str | None = None,
+        opened_at: Time | None = None,
+        entry_price: Number | None = None,
+        exit_price: Number | None = None,
+        stop_price: Number | None = None,
+        quantity: Number | None = None,
+        stake: Number | None = None,
+        leverage: Number | None = None,
+        fees: Number | None = None,
+        pnl_r: Number | None = None,
+        net_return: Number | None = None,
+        currency: str | None = None,
+        volatility: str | None = None,
+        trend: str | None = None,
+        account: str | None = None,
+        provenance: str | None = None,
+        intent_id: str | None = None,
+        confidence: Number | None = None,
+        rationale: str | None = None,
+        context: str | None = None,
+        notes: str | None = None,
+    ) -> Trade:
+        """Record a closed trade. `pnl` is net of fees. With an `id`, repeating the call is harmless."""
+        if not closed_at:
+            raise InputError("closed_at: is required; use open_trade for a trade that is still open")
+        return self._call(trades.CREATE_TRADE, locals())
+
+    def open_trade(
+        self,
+        *,
+        symbol: str,
+        side: str,
+        id: str | None = None,
+        signal: str | None = None,
+        opened_at: Time | None = None,
+        entry_price: Number | None = None,
+        stop_price: Number | None = None,
+        quantity: Number | None = None,
+        stake: Number | None = None,
+        leverage: Number | None = None,
+        fees: Number | None = None,
+        currency: str | None = None,
+        volatility: str | None = None,
+        trend: str | None = None,
+        account: str | None = None,
+        provenance: str | None = None,
+        intent_id: str | None = None,
+        confidence: Number | None = None,
+        rationale: str | None = None,
+        context: str | None = None,
+        notes: str | None = None,
+    ) -> Trade:
+        """Record an opened position. With a verdict's `intent_id` it takes on that intent's reasoning."""
+        return self._call(trades.CREATE_TRADE, locals())
+
+    def reduce_trade(
+        self,
+        id: str,
+        *,
+        quantity: Number | None = None,
+        exit_price: Number | None = None,
+        pnl: Number | None = None,
+        fees: Number | None = None,
+        at: Time | None = None,
+        exit_id: str | None = None,
+        account: str | None = None,
+        volatility: str | None = None,
+        trend: str | None = None,
+        confidence: Number | None = None,
+        rationale: str | None = None,
+        context: str | None = None,
+    ) -> Trade:
+        """Record a partial exit. `pnl` and `fees` are this exit's own; prices can stand in for `pnl`."""
+        return self._call(trades.REDUCE_TRADE, locals())
+
+    def close_trade(
+        self,
+        id: str,
+        *,
+        exit_price: Number | None = None,
+        pnl: Number | None = None,
+        pnl_r: Number | None = None,
+        fees: Number | None = None,
+        closed_at: Time | None = None,
+        reversed: bool = False,
+        exit_id: str | None = None,
+        account: str | None = None,
+        volatility: str | None = None,
+        trend: str | None = None,
+        confidence: Number | None = None,
+        rationale: str | None = None,
+        context: str | None = None,
+    ) -> Trade:
+        """Record the last exit. `pnl` and `fees` are this exit's own, and `pnl_r` is the whole trade's."""
+        return self._call(trades.CLOSE_TRADE, locals())
+
+    def correct_trade(
+        self, id: str, *, reason: str | None = None, account: str | None = None, **changes: Number | Time
+    ) -> Trade:
+        """Put fields of a trade right, by a new event. Later imports leave those fields alone."""
+        return self._call(trades.UPDATE_TRADE, {**changes, "id": id, "reason": reason, "account": account})
+
+    def invalidate_trade(self, id: str, *, reason: str, account: str | None = None) -> Trade:
+        """Take a trade that never happened out of memory and totals. It stays in the log."""
+        return self._call(trades.INVALIDATE_TRADE, locals())
+
+    def record_fill(
+        self,
+        *,
+        id: str,
+        symbol: str,
+        side: str,
+        quantity: Number,
+        price: Number,
+        at: Time,
+        fees: Number | None = None,
+        gross_pnl: Number | None = None,
+        multiplier: Number | None = None,
+        position: str | None = None,
+        reduce_only: bool = False,
+        correction: bool = False,
+        signal: str | None = None,
+        stop_price: Number | None = None,
+        leverage: Number | None = None,
+        currency: str | None = None,
+        volatility: str | None = None,
+        trend: str | None = None,
+        account: str | None = None,
+        provenance: str | None = None,
+        intent_id: str | None = None,
+        confidence: Number | None = None,
+        rationale: str | None = None,
+        context: str | None = None,
+    ) -> list[Trade]:
+        """Record a buy or a sell, however late or repeated. Returns the trades that it changed."""
+        return list(self._call(trades.RECORD_FILL, locals()).trades)
+
+    def trade(self, id: str, *, account: str | None = None, as_of: Time | None = None) -> Trade:
+        """One trade, or NotFoundError."""
+        return self._call(queries.QUERY_TRADE, locals()).trade
+
+    def exits(self, id: str, *, account: str | None = None, as_of: Time | None = None) -> list[Exit]:
+        """A trade's exit decisions, in the order they were made."""
+        return list(self._call(queries.QUERY_TRADE, locals()).exits)
+
+    def trades(
+        self,
+        *,
+        account: str | None = None,
+        symbol: str | None = None,
+        side: str | None = None,
+        signal: str | None = None,
+        status: str | None = None,
+        provenance: str | None = None,
+        as_of: Time | None = None,
+        limit: int = 50,
+        offset: int = 0,
+    ) -> list[Trade]:
+        """Trades, newest first, at most 1,000 a call."""
+        return list(self._call(queries.QUERY_TRADES, locals()).trades)
+
+    def stats(
+        self,
+        *,
+        account: str | None = None,
+        symbol: str | None = None,
+        side: str | None = None,
+        signal: str | None = None,
+        provenance: str | None = None,
+        as_of: Time | None = None,
+    ) -> Stats:
+        """Counts of trades, and realised P&L by currency."""
+        return self._call(queries.QUERY_STATS, locals())
+
+    def activate_policy(self, policy: str | PathLike[str]) -> None:
+        """Make `default`, `loss-count` or a TOML file the book's policy, for everyone who uses the book."""
+        self._call(configuration.ACTIVATE_POLICY, {"policy": load_policy(policy)})
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _call(self, operation: Operation[Q, R], arguments: dict[str, Any]) -> R:
+        request = operation.request.parse(
+            {name: value for name, value in arguments.items() if name != "self"}
+        )
+        return self._transport.call(operation, request)

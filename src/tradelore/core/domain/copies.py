@@ -1,0 +1,74 @@
+"""Two statements of one trade, as overlapping exports and repeated reports give them."""
+
+from collections.abc import Collection
+from dataclasses import fields, replace
+from datetime import timedelta
+from typing import Any
+
+from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
+from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.values import UNSTATED
+
+_WIDEST_ZONE_GAP = timedelta(hours=26)
+_PROGRESS = {"open": 0, "partial": 1, "closed": 2, "reversed": 2, "invalidated": 3}
+_FIELDS = tuple(field.name for field in fields(Trade))
+_FOLLOW_PNL = ("pnl_r", "net_return", "known_at")
+
+
+def is_same_trade(known: Trade, copy: Trade, kept: Collection[str] = ()) -> bool:
+    """Whether a shared id really names one trade. Files that number their rows from 1 share ids by chance."""
+    if "symbol" not in kept and canonical_symbol(known.symbol) != canonical_symbol(copy.symbol):
+        return False
+    if "side" not in kept and known.side != copy.side:
+        return False
+    moment = "opened_at" if known.opened_at or copy.opened_at else "closed_at"
+    before, after = getattr(known, moment), getattr(copy, moment)
+    if moment in kept or before is None or after is None or before == after:
+        return True
+    # The same trade read in another time zone.
+    same_result = known.pnl == copy.pnl or not (known.is_finished and copy.is_finished)
+    return abs(before - after) <= _WIDEST_ZONE_GAP and known.entry_price == copy.entry_price and same_result
+
+
+def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
+    """`known`, brought up to date by `copy`.
+
+    An older copy changes nothing, what a copy leaves unsaid stays, and so do the `kept` fields.
+    """
+    if _is_older(copy, known):
+        return known
+    changes: dict[str, Any] = {}
+    for name in _FIELDS:
+        value = getattr(copy, name)
+        if value != getattr(known, name) and value not in UNSTATED:
+            changes[name] = value
+    if "pnl" in changes:
+        changes.update({name: getattr(copy, name) for name in _FOLLOW_PNL})
+    if canonical_symbol(copy.symbol) == canonical_symbol(known.symbol):
+        changes.pop("symbol", None)
+    if canonical_signal(copy.signal) == canonical_signal(known.signal):
+        changes.pop("signal", None)
+    if known.provenance in ("broker", "imported") and copy.provenance in ("imported", "reported"):
+        changes.pop("provenance", None)
+    return with_changes(known, changes, kept)
+
+
+def with_changes(known: Trade, changes: dict[str, Any], kept: Collection[str]) -> Trade:
+    """Apply what a source now says, except to fields that were corrected by hand.
+
+    Where a correction and the source contradict each other, the source wins: a fact is never refused.
+    """
+    kept = {*kept, *(_FOLLOW_PNL if "pnl" in kept else ())}
+    try:
+        return replace(known, **{name: value for name, value in changes.items() if name not in kept})
+    except InputError:
+        return replace(known, **changes)
+
+
+def _is_older(copy: Trade, known: Trade) -> bool:
+    if _PROGRESS[copy.status] != _PROGRESS[known.status]:
+        return _PROGRESS[copy.status] < _PROGRESS[known.status]
+    if copy.quantity is None or known.quantity is None or copy.quantity >= known.quantity:
+        return False
+    return not (copy.closed_at and known.closed_at) or copy.closed_at < known.closed_at

@@ -1,0 +1,121 @@
+"""The state machine that guards commands on a trade.
+
+    open ──► partial ──► closed or reversed ──► invalidated
+
+A step may be skipped and `partial` may repeat. Nothing moves left.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from tradelore.core.domain.errors import InputError, TradeStateError
+from tradelore.core.domain.trade import Trade, direction
+from tradelore.core.domain.values import UNKNOWN, Status, Trend, Volatility
+
+_NEXT: dict[Status, tuple[Status, ...]] = {
+    "open": ("partial", "closed", "reversed", "invalidated"),
+    "partial": ("partial", "closed", "reversed", "invalidated"),
+    "closed": ("invalidated",),
+    "reversed": ("invalidated",),
+    "invalidated": (),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Exit:
+    """One reduction or close of a trade, and why. Recorded, never gated."""
+
+    at: datetime
+    quantity: Decimal | None = None
+    price: Decimal | None = None
+    fees: Decimal | None = None
+    pnl: Decimal | None = None
+    """This exit's result, net of its own fees."""
+    volatility: Volatility = UNKNOWN
+    trend: Trend = UNKNOWN
+    confidence: float | None = None
+    rationale: str | None = None
+    context: str | None = None
+
+
+def require_step(trade: Trade, status: Status) -> None:
+    if status not in _NEXT[trade.status]:
+        fix = "; use a correction to change its figures" if trade.is_finished else ""
+        raise TradeStateError(f"trade {trade.id} is {trade.status} and cannot become {status}{fix}")
+
+
+def apply_exit(trade: Trade, earlier: list[Exit], exit: Exit, status: Status) -> tuple[Trade, Exit]:
+    """The trade after `exit`, and the exit with its quantity and result filled in."""
+    require_step(trade, status)
+    if trade.opened_at and exit.at < trade.opened_at:
+        raise InputError(f"the exit at {exit.at.isoformat()} is before the trade opened; correct its time")
+    exit = replace(exit, quantity=_exit_quantity(trade, earlier, exit, status))
+    # A stated result is taken as net of everything. A derived one still owes the entry's fees.
+    entry_fees = Decimal(0)
+    pnl = exit.pnl
+    if pnl is None:
+        if exit.price is None or trade.entry_price is None or exit.quantity is None:
+            raise InputError("pnl: is required, unless entry price, exit price and quantity are all known")
+        pnl = direction(trade.side) * (exit.price - trade.entry_price) * exit.quantity - (exit.fees or 0)
+        entry_fees = Decimal(0) if earlier else trade.fees or Decimal(0)
+        exit = replace(exit, pnl=pnl)
+    exits = [*earlier, exit]
+    after = replace(
+        trade,
+        status=status,
+        closed_at=None if status == "partial" else max(each.at for each in exits),
+        exit_price=_average_price(exits),
+        fees=add_known(trade.fees, exit.fees),
+        pnl=(trade.pnl or 0) + pnl - entry_fees,
+    )
+    return after, exit
+
+
+def corrected(trade: Trade, changes: Mapping[str, Any]) -> Trade:
+    """The trade with some facts put right. A stated R or return follows a changed P&L."""
+    if trade.status == "invalidated":
+        raise TradeStateError(f"trade {trade.id} is invalidated and cannot be corrected; record it anew")
+    if not trade.is_finished and changes.keys() & {"closed_at", "pnl_r"}:
+        raise TradeStateError(f"trade {trade.id} is {trade.status}; close it before correcting its outcome")
+    scaled: dict[str, Any] = {}
+    if "pnl" in changes and changes["pnl"] != trade.pnl:
+        for name in ("pnl_r", "net_return"):
+            result = getattr(trade, name)
+            scaled[name] = result * float(changes["pnl"] / trade.pnl) if result and trade.pnl else None
+    if "closed_at" in changes:
+        scaled["known_at"] = None
+    return replace(trade, **{**scaled, **changes})
+
+
+def add_known(first: Decimal | None, second: Decimal | None) -> Decimal | None:
+    """A sum that is unknown only if both parts are."""
+    return second if first is None else first + (second or 0)
+
+
+def _exit_quantity(trade: Trade, earlier: list[Exit], exit: Exit, status: Status) -> Decimal | None:
+    is_accounted_for = all(each.quantity for each in earlier) and bool(earlier) == (trade.status == "partial")
+    if trade.quantity is None or not is_accounted_for:
+        return exit.quantity
+    remaining = trade.quantity - sum(each.quantity or 0 for each in earlier)
+    if status != "partial":
+        return remaining
+    if exit.quantity is not None and exit.quantity >= remaining:
+        raise InputError(
+            f"quantity: {exit.quantity} leaves nothing of the {remaining} still open; close the trade"
+        )
+    return exit.quantity
+
+
+def _average_price(exits: list[Exit]) -> Decimal | None:
+    if len(exits) == 1:
+        return exits[0].price
+    value = quantity = Decimal(0)
+    for each in exits:
+        if each.price is None or each.quantity is None:
+            return None
+        value += each.price * each.quantity
+        quantity += each.quantity
+    return value / quantity if quantity else None

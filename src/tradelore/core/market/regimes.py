@@ -1,0 +1,70 @@
+"""The regime at each candle's close, from that candle and earlier ones only.
+
+Volatility is the tercile of ATR(14) over the close among the last 500 bars. Trend is the distance of
+the close from EMA(100), beyond 1.5 ATR either way.
+"""
+
+from bisect import bisect_left, insort
+from collections import deque
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from tradelore.core.domain.values import UNKNOWN, Trend, Volatility
+from tradelore.core.market.candles import Candle
+
+ATR_BARS = 14
+EMA_BARS = 100
+RANK_BARS = 500
+TREND_ATRS = 1.5
+WARM_UP_BARS = 100
+"""With fewer closed bars than this the regime is unknown."""
+
+_STALE_BARS = 10
+_STALE_AT_LEAST = timedelta(days=5)  # Markets close for long weekends.
+
+
+class Regime(NamedTuple):
+    volatility: Volatility = UNKNOWN
+    trend: Trend = UNKNOWN
+
+
+def regimes(candles: Iterable[Candle]) -> Iterator[Regime]:
+    """One regime for each candle."""
+    atr = ema = previous_close = 0.0
+    window: deque[float] = deque()
+    ranked: list[float] = []
+    for index, candle in enumerate(candles):
+        if index:
+            true_range = max(candle.high, previous_close) - min(candle.low, previous_close)
+            atr += (true_range - atr) / ATR_BARS
+            ema += (candle.close - ema) * 2 / (EMA_BARS + 1)
+        else:
+            atr, ema = candle.high - candle.low, candle.close
+        previous_close = candle.close
+        relative = atr / abs(candle.close) if candle.close else 0.0
+        if len(window) == RANK_BARS:
+            del ranked[bisect_left(ranked, window.popleft())]
+        window.append(relative)
+        insort(ranked, relative)
+        if index + 1 < WARM_UP_BARS:
+            yield Regime()
+        else:
+            yield Regime(_tercile(relative, ranked), _trend(candle.close - ema, atr))
+
+
+def longest_wait(timeframe: timedelta) -> timedelta:
+    """For how long after its close a candle's regime still stands."""
+    return max(_STALE_BARS * timeframe, _STALE_AT_LEAST)
+
+
+def _tercile(value: float, ranked: list[float]) -> Volatility:
+    if value < ranked[len(ranked) // 3]:
+        return "low"
+    return "high" if value > ranked[(2 * len(ranked) - 1) // 3] else "mid"
+
+
+def _trend(distance: float, atr: float) -> Trend:
+    if abs(distance) <= TREND_ATRS * atr:
+        return "flat"
+    return "up" if distance > 0 else "down"

@@ -1,0 +1,44 @@
+"""What an operation is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import Field, model_validator
+
+from tradelore.core.domain.validation import Checked
+
+MAX_PAGE = 1000
+
+Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
+Offset = Annotated[int, Field(ge=0, le=10**9)]
+
+
+class Request(Checked):
+    """None, or an empty cell of a ledger, means that a field was not given."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        return {name: value for name, value in data.items() if not cls._is_blank(name, value)}
+
+    @classmethod
+    def _is_blank(cls, name: str, value: object) -> bool:
+        if value is not None and not (isinstance(value, str) and not value):
+            return False
+        field = cls.model_fields.get(name)
+        return field is not None and (value is None or not field.is_required())
+
+
+Q = TypeVar("Q", bound=Request)
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Operation(Generic[Q, R]):
+    name: str
+    request: type[Q]
+    reply: type[R]
+    writes: bool = False

@@ -1,0 +1,146 @@
+"""Recording trades, exits and fills, and putting them right."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from tradelore.core.domain import validation as checked
+from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.values import DEFAULT_ACCOUNT, UNKNOWN, UNLABELLED, one_of
+from tradelore.core.operations.gate import Reasoning
+from tradelore.core.operations.operation import Operation, Request
+
+FillSide = Annotated[Literal["buy", "sell"], BeforeValidator(one_of(("buy", "sell")))]
+
+
+class Opening(Reasoning):
+    """What a trade or a fill says of the entry behind it. A logged intent fills in what is left out."""
+
+    account: checked.Label = DEFAULT_ACCOUNT
+    symbol: checked.Symbol
+    signal: checked.Label = UNLABELLED
+    stop_price: checked.Amount | None = None
+    leverage: checked.Positive | None = None
+    fees: checked.Amount | None = None
+    currency: checked.Currency = UNKNOWN
+    intent_id: checked.Label | None = None
+
+
+class CreateTrade(Opening):
+    """Record a trade: closed if it has `closed_at` and `pnl`, else open. Repeating it changes nothing."""
+
+    id: checked.Label | None = None
+    side: checked.Side
+    provenance: checked.Provenance = "reported"
+    opened_at: checked.Time | None = None
+    closed_at: checked.Time | None = None
+    entry_price: checked.Amount | None = None
+    exit_price: checked.Amount | None = None
+    quantity: checked.Positive | None = None
+    stake: checked.Positive | None = None
+    pnl: checked.Amount | None = None
+    pnl_r: checked.Number | None = None
+    net_return: checked.Number | None = None
+    notes: checked.Text | None = None
+
+    @model_validator(mode="after")
+    def _outcome_is_whole(self) -> Self:
+        outcome = (self.closed_at, self.pnl, self.pnl_r, self.net_return, self.exit_price)
+        for name in ("closed_at", "pnl"):
+            if getattr(self, name) is None and any(part is not None for part in outcome):
+                raise ValueError(f"{name}: is required for a closed trade")
+        return self
+
+
+class OnTrade(Request):
+    id: checked.Label
+    account: checked.Label | None = None
+    """Needed only where several accounts have a trade with this id."""
+
+
+class ExitRequest(OnTrade, Reasoning):
+    exit_id: checked.Label | None = None
+    """Makes a retry harmless."""
+    exit_price: checked.Amount | None = None
+    pnl: checked.Amount | None = None
+    fees: checked.Amount | None = None
+
+
+class ReduceTrade(ExitRequest):
+    """Record that part of a position was closed, and why. Never gated."""
+
+    quantity: checked.Positive | None = None
+    at: checked.Time | None = None
+
+
+class CloseTrade(ExitRequest):
+    """Record that the rest of a position was closed, and why. Never gated."""
+
+    closed_at: checked.Time | None = None
+    pnl_r: checked.Number | None = None
+    reversed: bool = False
+
+
+class InvalidateTrade(OnTrade):
+    """Mark a trade as one that never happened. It leaves memory and totals, but not the log."""
+
+    reason: checked.Text
+
+
+class UpdateTrade(OnTrade):
+    """Correct a trade's figures by a new event. Later imports leave corrected fields alone."""
+
+    reason: checked.Text | None = None
+    symbol: checked.Symbol | None = None
+    side: checked.Side | None = None
+    signal: checked.Label | None = None
+    opened_at: checked.Time | None = None
+    closed_at: checked.Time | None = None
+    entry_price: checked.Amount | None = None
+    exit_price: checked.Amount | None = None
+    stop_price: checked.Amount | None = None
+    quantity: checked.Positive | None = None
+    stake: checked.Positive | None = None
+    leverage: checked.Positive | None = None
+    fees: checked.Amount | None = None
+    pnl: checked.Amount | None = None
+    pnl_r: checked.Number | None = None
+    currency: checked.Currency | None = None
+    volatility: checked.Volatility | None = None
+    trend: checked.Trend | None = None
+    confidence: checked.Confidence | None = None
+    rationale: checked.Text | None = None
+    context: checked.Text | None = None
+    notes: checked.Text | None = None
+
+
+class RecordFill(Opening):
+    """Record one execution, however late or out of order. Fills are folded into trades."""
+
+    id: checked.Label
+    side: FillSide
+    quantity: checked.Positive
+    price: checked.Amount
+    at: checked.Time
+    position: checked.Label | None = None
+    reduce_only: bool = False
+    multiplier: checked.Positive = Decimal(1)
+    gross_pnl: checked.Amount | None = None
+    provenance: checked.Provenance = "reported"
+    correction: bool = False
+    """Replaces the fill that was recorded under this id."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedTrades:
+    trades: tuple[Trade, ...]
+
+
+CREATE_TRADE = Operation("create_trade", CreateTrade, Trade, writes=True)
+REDUCE_TRADE = Operation("reduce_trade", ReduceTrade, Trade, writes=True)
+CLOSE_TRADE = Operation("close_trade", CloseTrade, Trade, writes=True)
+UPDATE_TRADE = Operation("update_trade", UpdateTrade, Trade, writes=True)
+INVALIDATE_TRADE = Operation("invalidate_trade", InvalidateTrade, Trade, writes=True)
+RECORD_FILL = Operation("record_fill", RecordFill, ChangedTrades, writes=True)

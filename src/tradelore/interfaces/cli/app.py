@@ -1,0 +1,74 @@
+"""The `tradelore` command."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from tradelore.interfaces.cli.commands import audit, configuration, doctor, gate, imports, trades, whatif
+from tradelore.interfaces.cli.run import BAD_INPUT, AsJson, Db, EnvFile, Flags, fail
+
+app = typer.Typer(
+    help="Memory for trading bots and agents: a tamper-evident book, and a gate on the next entry.",
+    epilog="Start with `tradelore demo`, then `tradelore whatif YOUR_HISTORY --html report.html`.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_PANELS: dict[str, dict[str, Callable[..., None]]] = {
+    "Learn from a history": {"demo": whatif.demo, "whatif": whatif.whatif, "import": imports.import_files},
+    "Ask the gate": {"gate": gate.gate, "recall": gate.recall, "verdicts": gate.verdicts},
+    "Read the book": {"stats": trades.stats, "trades": trades.trades, "trade": trades.app},
+    "Configure": {
+        "policy": configuration.policy,
+        "account": configuration.account,
+        "alias": configuration.alias,
+    },
+    "Check": {"doctor": doctor.doctor, "verify": audit.verify, "rebuild": audit.rebuild},
+}
+for _panel, _commands in _PANELS.items():
+    for _name, _command in _commands.items():
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name, rich_help_panel=_panel, no_args_is_help=True)
+        else:
+            app.command(_name, rich_help_panel=_panel)(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(doctor.version())
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    context: typer.Context,
+    db: Db = None,
+    env_file: EnvFile = None,
+    as_json: AsJson = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    context.obj = Flags(db, env_file, as_json)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        try:
+            app(prog_name="tradelore")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python flushes again as it exits.
+        raise SystemExit(BAD_INPUT) from None
+    except Exception as error:  # noqa: BLE001 - Python's own exit code, 1, would read as a block.
+        message = f"unexpected {type(error).__name__}: {error}. `tradelore verify` checks the book"
+        fail(message, as_json="--json" in sys.argv)

@@ -1,0 +1,116 @@
+"""`doctor`: what is configured, and what works."""
+
+import os
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import typer
+
+from tradelore.adapters.settings import Settings, variable
+from tradelore.core.domain.errors import BookError, TradeloreError
+from tradelore.core.domain.values import parse_zone
+from tradelore.core.domain.wording import count
+from tradelore.interfaces.cli.run import NO, Run, command
+from tradelore.service.health import health_of
+
+if TYPE_CHECKING:
+    from tradelore.interfaces.cli.listing import Listing
+
+_LIBRARIES = {
+    "workbooks and HTML statements": ("openpyxl", "lxml.html", "charset_normalizer"),
+    "what-if reports": ("numpy", "scipy", "jinja2", "plotly"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    name: str
+    value: str
+    origin: str
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Diagnosis:
+    ok: bool
+    version: str
+    settings: list[Setting]
+    settings_files: dict[str, bool]
+    checks: list[Check]
+
+
+def version() -> str:
+    from importlib.metadata import version
+
+    return version("tradelore")
+
+
+@command
+def doctor(run: Run) -> None:
+    """Show each setting and where it came from, and test what the book needs. Exits with 1 on a fault."""
+    settings = run.settings
+    checks = [
+        _check("book", lambda: _book(run)),
+        _check("time zones", lambda: f"{parse_zone('Europe/Athens').key} is known"),
+        *(_check(name, _libraries, modules) for name, modules in _LIBRARIES.items()),
+    ]
+    diagnosis = Diagnosis(
+        ok=all(check.ok for check in checks),
+        version=version(),
+        settings=_settings(settings),
+        settings_files={str(path): exists for path, exists in reversed(list(settings.files.items()))},
+        checks=checks,
+    )
+    run.show(diagnosis, _show)
+    if not diagnosis.ok:
+        raise typer.Exit(NO)
+
+
+def _settings(settings: Settings) -> list[Setting]:
+    return [
+        Setting(variable(name), str(value), settings.origins.get(name, "the default"))
+        for name, value in settings.values
+    ]
+
+
+def _check(name: str, test: Callable[..., str], *arguments: object) -> Check:
+    try:
+        return Check(name, True, test(*arguments))
+    except (TradeloreError, ImportError, ValueError) as error:
+        return Check(name, False, str(error))
+
+
+def _book(run: Run) -> str:
+    if not run.book.store.exists():
+        folder = next(each for each in run.settings.values.db.absolute().parents if each.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise BookError(f"cannot be created, because {folder} is not a folder that you may write to")
+        return "not created yet; the first write will do that"
+    health = health_of(run.book)
+    contents = (count(health.events, "event"), count(health.trades, "trade"), count(health.candles, "candle"))
+    return f"writable; {', '.join(contents)}; policy {health.policy}"
+
+
+def _libraries(modules: tuple[str, ...]) -> str:
+    for module in modules:
+        import_module(module)
+    return "the libraries load"
+
+
+def _show(out: "Listing", diagnosis: Diagnosis) -> None:
+    out.line(f"Tradelore {diagnosis.version} on Python {platform.python_version()}", "bold")
+    out.heading("Settings")
+    out.pairs([(each.name, f"{each.value} (from {each.origin})") for each in diagnosis.settings])
+    out.heading("Settings files, strongest first")
+    out.pairs([("read" if exists else "absent", path) for path, exists in diagnosis.settings_files.items()])
+    out.heading("Checks")
+    out.pairs([("ok" if each.ok else "FAILS", f"{each.name}: {each.detail}") for each in diagnosis.checks])

@@ -1,0 +1,113 @@
+"""`gate`, `recall` and `verdicts`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tradelore.core.domain.wording import money
+from tradelore.core.gate.verdict import Reason, Verdict
+from tradelore.core.operations.gate import GATE, QUERY_VERDICTS, RECALL, Decisions, Recall
+from tradelore.interfaces.cli import options
+from tradelore.interfaces.cli.cells import show_worst, when
+from tradelore.interfaces.cli.options import option
+from tradelore.interfaces.cli.run import NO, Run, command
+
+if TYPE_CHECKING:
+    from tradelore.interfaces.cli.listing import Listing
+
+_COLOURS = {"allow": "green", "resize": "yellow", "block": "red"}
+
+Symbol = Annotated[str, option("In any venue's spelling.", "SYMBOL")]
+Signal = Annotated[str, option("The entry's trigger. Trades imported without one are `unlabelled`.", "NAME")]
+
+
+@command
+def gate(
+    run: Run,
+    symbol: Symbol,
+    side: Annotated[str, option("The direction of the entry.", "long|short")],
+    signal: Signal,
+    stake: Annotated[str, option("The money that the entry would commit.", "AMOUNT")],
+    volatility: Annotated[
+        str | None, option("Else it comes from the stored candles.", "low|mid|high")
+    ] = None,
+    trend: Annotated[str | None, option("Recorded with the intent.", "up|down|flat")] = None,
+    intent_id: Annotated[str | None, option("Asking again with it returns the same verdict.", "ID")] = None,
+    account: Annotated[str | None, option("The account that would trade.", "NAME")] = None,
+    currency: Annotated[str | None, option("Of the stake, if not the account's.", "CODE")] = None,
+    leverage: Annotated[str | None, option("Exposure is the stake times this.", "N")] = None,
+    rationale: Annotated[str | None, option("Why you want this entry.")] = None,
+    confidence: Annotated[str | None, option("How sure you are.", "0..1")] = None,
+    context: Annotated[str | None, option("The market as you see it.")] = None,
+) -> None:
+    """Ask whether an entry may go out, and at what size. Exits with 1 on a block."""
+    verdict = run.call(GATE, **{name: value for name, value in locals().items() if name != "run"})
+    run.show(verdict, show_verdict)
+    if not verdict.allow:
+        raise typer.Exit(NO)
+
+
+@command
+def recall(
+    run: Run,
+    symbol: Symbol,
+    signal: Signal,
+    side: options.Side = None,
+    volatility: Annotated[str | None, option("Only this bucket.", "low|mid|high")] = None,
+    as_of: options.AsOf = None,
+    limit: options.Limit = 10,
+) -> None:
+    """Show what happened in one setup, worst first."""
+    recalled = run.call(
+        RECALL, symbol=symbol, signal=signal, side=side, volatility=volatility, as_of=as_of, limit=limit
+    )
+    run.show(recalled, _show_recall)
+
+
+@command
+def verdicts(
+    run: Run, as_of: options.AsOf = None, limit: options.Limit = 20, offset: options.Offset = 0
+) -> None:
+    """List the logged verdicts, newest first."""
+    run.show(run.call(QUERY_VERDICTS, as_of=as_of, limit=limit, offset=offset), _show_decisions)
+
+
+def show_verdict(out: "Listing", verdict: Verdict) -> None:
+    out.line(verdict.rationale, f"bold {_COLOURS[verdict.action]}")
+    if verdict.allow:
+        out.line(f"Stake: {money(verdict.stake, verdict.currency, signed=False)}")
+    for reason in verdict.reasons:
+        out.line(_in_words(reason))
+    show_worst(out, verdict.evidence)
+    out.line()
+    for note in verdict.notes:
+        out.line(note, "dim")
+    out.line(f"Logged as {verdict.verdict_id}, under policy {verdict.policy}.", "dim")
+
+
+def _in_words(reason: Reason) -> str:
+    limit, observed = (
+        f"{each:.3g}" if isinstance(each, float) else str(each) for each in (reason.limit, reason.observed)
+    )
+    at = f", at {when(reason.lifts_at)} UTC" if reason.lifts_at else ""
+    return f"Reason: {reason.code}, {observed} against a limit of {limit}. Lifts {reason.lifts}{at}."
+
+
+def _show_recall(out: "Listing", recalled: Recall) -> None:
+    out.line(recalled.summary, "bold")
+    show_worst(out, recalled.trades)
+
+
+def _show_decisions(out: "Listing", logged: Decisions) -> None:
+    if not logged.decisions:
+        out.line("No verdicts yet. `tradelore gate` asks for one.")
+    for decision in logged.decisions:
+        intent, verdict = decision.intent, decision.verdict
+        stake = money(intent.stake, intent.currency, signed=False)
+        out.line(
+            f"{verdict.verdict_id}  {when(verdict.decided_at)} UTC  {intent.account}  asked for {stake}",
+            "dim",
+        )
+        out.line(verdict.rationale, _COLOURS[verdict.action])
+        if decision.rationale:
+            out.line(f"Asked on: {decision.rationale}")

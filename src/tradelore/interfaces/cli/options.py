@@ -1,0 +1,28 @@
+"""Options that several commands take. Values stay text here and are checked by the operation."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(help: str, metavar: str = "TEXT") -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+Account = Annotated[str | None, option("Only this account.", "NAME")]
+Symbol = Annotated[str | None, option("Only this symbol, in any venue's spelling.", "SYMBOL")]
+Side = Annotated[str | None, option("Only this side.", "long|short")]
+Signal = Annotated[str | None, option("Only this signal.", "NAME")]
+Provenance = Annotated[
+    str | None, option("Only trades of this origin, such as imported or backtest.", "ORIGIN")
+]
+AsOf = Annotated[str | None, option("As things stood then, such as 2026-01-05T14:00Z.", "TIME")]
+Limit = Annotated[int, typer.Option(help="How many to show, at most 1,000.", metavar="N")]
+Offset = Annotated[int, typer.Option(help="How many to skip.", metavar="N")]
+
+Timezone = Annotated[str | None, option("The zone of times that name none, such as Europe/Athens.", "ZONE")]
+DateOrder = Annotated[str | None, option("Settles dates like 01/02/2026.", "dmy|mdy")]
+Candles = Annotated[
+    list[Path] | None, option("A file like BTCUSDT-4h.csv, or a folder of them, to label regimes by.", "PATH")
+]

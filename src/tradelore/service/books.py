@@ -1,0 +1,46 @@
+"""Opening a book, named or scratch."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from tradelore.core.gate.policy import preset
+from tradelore.service.configuration import record_policy
+from tradelore.service.service import Clock, Service, wall_clock
+from tradelore.service.work import Work
+from tradelore.store.contract import Session
+from tradelore.store.sqlite import SqliteStore
+
+DEFAULT_ACTOR = "local"
+DEFAULT_WAIT_SECONDS = 5.0
+
+
+def open_book(
+    path: Path,
+    *,
+    actor: str = DEFAULT_ACTOR,
+    wait_seconds: float = DEFAULT_WAIT_SECONDS,
+    clock: Clock = wall_clock,
+    durable: bool = True,
+) -> Service:
+    """Nothing is created until the first write."""
+
+    def found(session: Session) -> None:
+        work = Work(session, actor, clock())
+        work.record("book.created", {"id": uuid4().hex})
+        record_policy(work, preset("default"))
+
+    store = SqliteStore(path, found, wait_seconds=wait_seconds, durable=durable)
+    return Service(store, actor=actor, clock=clock)
+
+
+@contextmanager
+def scratch_book(clock: Clock = wall_clock) -> Iterator[Service]:
+    """A book that is deleted afterwards."""
+    with (
+        TemporaryDirectory(prefix="tradelore-") as folder,
+        closing(open_book(Path(folder, "scratch.db"), clock=clock, durable=False)) as service,
+    ):
+        yield service

@@ -1,0 +1,60 @@
+"""Exit decisions. They are recorded and never gated: nothing here reads a policy."""
+
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+
+from tradelore.core.domain.errors import TradeStateError
+from tradelore.core.domain.fills import TRADE_ID_PREFIX
+from tradelore.core.domain.lifecycle import Exit, apply_exit
+from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.values import Status
+from tradelore.core.operations import trades as declared
+from tradelore.core.operations.gate import Reasoning
+from tradelore.service.trades import named, record_change
+from tradelore.service.work import Work
+from tradelore.store import trades
+
+
+def reduce_trade(work: Work, request: declared.ReduceTrade) -> Trade:
+    return _exit(work, request, "partial", request.at, quantity=request.quantity)
+
+
+def close_trade(work: Work, request: declared.CloseTrade) -> Trade:
+    status: Status = "reversed" if request.reversed else "closed"
+    return _exit(work, request, status, request.closed_at, pnl_r=request.pnl_r)
+
+
+def _exit(
+    work: Work,
+    request: declared.ExitRequest,
+    status: Status,
+    at: datetime | None,
+    *,
+    quantity: Decimal | None = None,
+    pnl_r: float | None = None,
+) -> Trade:
+    known = named(work.session, request)
+    before = known.stated
+    if before.id.startswith(TRADE_ID_PREFIX):
+        raise TradeStateError(f"trade {before.id} is made of fills; record the closing fill instead")
+    earlier = trades.exits(work.session, before.account, before.id)
+    if request.exit_id and any(id == request.exit_id for id, _ in earlier):
+        return known.trade
+    exit = Exit(
+        at=at or max(work.time, before.opened_at or work.time),
+        quantity=quantity,
+        price=request.exit_price,
+        fees=request.fees,
+        pnl=request.pnl,
+        **{name: getattr(request, name) for name in Reasoning.model_fields},
+    )
+    trade, exit = apply_exit(before, [each for _, each in earlier], exit, status)
+    trade = replace(trade, pnl_r=pnl_r, net_return=None)
+    draft = work.draft()
+    row = trades.EXIT_FORMAT.encode(exit, draft.text)
+    details = {"exit": dict(zip(trades.EXIT_FORMAT.columns, row, strict=True), id=request.exit_id)}
+    return record_change(work, draft, "trade.exited", trade, known, details, occurred_at=exit.at)
+
+
+HANDLERS = {declared.REDUCE_TRADE: reduce_trade, declared.CLOSE_TRADE: close_trade}

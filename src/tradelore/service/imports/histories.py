@@ -1,0 +1,199 @@
+"""An import, from files to its closing event.
+
+Everything is validated first. Then the trades are appended in short transactions, so that verdicts get
+through in between. None of it counts until the closing event, so a crash leaves the book as it was.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import localcontext
+from itertools import islice
+from typing import Any
+
+from tradelore.core.domain.errors import ConflictError
+from tradelore.core.domain.fills import TRADE_ID_PREFIX
+from tradelore.core.domain.history import History
+from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.values import MONEY, UNKNOWN
+from tradelore.core.domain.wording import count
+from tradelore.core.market.candles import Series
+from tradelore.service.imports.candles import store_candles
+from tradelore.service.imports.intake import BATCH_TRADES, FileRead, Intake
+from tradelore.service.imports.sorting import labelled, revision, sort_batch
+from tradelore.service.service import Service
+from tradelore.service.work import Work
+from tradelore.store import log, projection, trades
+from tradelore.store.memory import upkeep
+from tradelore.store.selection import Picker
+from tradelore.store.spool import spool
+from tradelore.store.trades import StoredTrade
+
+_Key = tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Imported:
+    added: int
+    duplicates: int
+    updated: int
+    """Known trades that the files state anew, or that the candles gave a regime."""
+    candles: int
+    files: tuple[FileRead, ...]
+    warnings: tuple[str, ...]
+
+
+def import_histories(
+    service: Service,
+    histories: Iterable[History],
+    candles: Sequence[Series] = (),
+    progress: Callable[[float], None] | None = None,
+) -> Imported:
+    """`progress` is told the share written, once the files have been read."""
+    with localcontext(MONEY), spool() as held:
+        intake = Intake(held, service.clock())
+        for history in histories:
+            intake.read(history)
+        with service.store.importing():
+            run = _Import(service, intake)
+            run.check()
+            stored_candles = sum(store_candles(service, series) for series in candles)
+            run.append(progress)
+            run.label_known_trades(candles)
+            run.close()
+    return Imported(
+        added=run.added,
+        duplicates=run.duplicates + intake.repeats,
+        updated=len(run.revised),
+        candles=stored_candles,
+        files=tuple(intake.files),
+        warnings=(*intake.warnings, *run.warnings(candles)),
+    )
+
+
+class _Import:
+    def __init__(self, service: Service, intake: Intake) -> None:
+        self._service = service
+        self._intake = intake
+        self._id: int | None = None
+        self._started_at = 0
+        self._revisions: list[int] = []
+        self._changed_outcomes = 0
+        self._unlabelled = 0
+        self.added = self.duplicates = 0
+        self.revised: set[_Key] = set()
+
+    def check(self) -> None:
+        """Find any clash with the book before the first write, and drop what it already has."""
+        with self._service.reading() as work:
+            self._started_at = log.size(work.session)
+            if not trades.accounts(work.session):
+                return
+            for batch in self._intake.spool.batches(BATCH_TRADES):
+                repeats = sort_batch(work.session, batch, self._intake).repeats
+                self._intake.spool.discard(repeats)
+                self.duplicates += len(repeats)
+
+    def append(self, progress: Callable[[float], None] | None) -> None:
+        total, done = self._intake.spool.count(), 0
+        for batch in self._intake.spool.batches(BATCH_TRADES):
+            with self._service.reading() as work:
+                sorted_batch = sort_batch(work.session, batch, self._intake)
+            self.duplicates += len(sorted_batch.repeats)
+            with self._service.writing() as work:
+                self._add(work, sorted_batch.new)
+                self._revise(work, sorted_batch.revised)
+            done += len(batch)
+            if progress:
+                progress(done / total)
+
+    def label_known_trades(self, candles: Sequence[Series]) -> None:
+        for symbol in sorted({series.symbol for series in candles}):
+            with self._service.reading() as reading:
+                changes = (
+                    (known, after)
+                    for known in Picker(reading.session).symbol(symbol).equal(volatility=UNKNOWN).all()
+                    if _key(known.stated) not in self.revised
+                    and not known.stated.id.startswith(TRADE_ID_PREFIX)
+                    and (after := labelled(reading.session, known.stated, known)) != known.stated
+                )
+                while batch := list(islice(changes, BATCH_TRADES)):
+                    with self._service.writing() as work:
+                        self._revise(work, batch)
+
+    def close(self) -> None:
+        if self._id is None:
+            return
+        with self._service.reading() as work:
+            prepared = upkeep.prepare_import(work.session, self._id)
+        with self._service.writing() as work:
+            self._catch_up(work)
+            body = {"import": self._id, "revisions": self._revisions}
+            projection.close_import(work.session, work.draft().append("import.closed", body), prepared)
+
+    def warnings(self, candles: Sequence[Series]) -> list[str]:
+        warnings = []
+        if self._changed_outcomes:
+            warnings.append(
+                f"{count(self._changed_outcomes, 'closed trade')} in the book had another result or time, "
+                "and now follow the file. The log keeps both."
+            )
+        if candles and self._unlabelled:
+            warnings.append(
+                f"{count(self._unlabelled, 'trade')} got no regime: no opening time, or no run of closed "
+                "candles of that symbol just before it."
+            )
+        return warnings
+
+    def _add(self, work: Work, rows: list[list[Any]]) -> None:
+        if rows:
+            self._open(work)
+            draft = work.draft()
+            logged = [trades.FORMAT.with_texts(row, draft.text) for row in rows]
+            work.record("import.added", self._batch(logged), draft)
+            self.added += len(rows)
+            self._unlabelled += sum(row[trades.VOLATILITY] == UNKNOWN for row in rows)
+
+    def _revise(self, work: Work, changes: Sequence[tuple[StoredTrade, Trade]]) -> None:
+        if changes:
+            self._open(work)
+            draft = work.draft()
+            logged = [trades.logged_row(draft, after, known) for known, after in changes]
+            self._revisions.append(work.record("import.revised", self._batch(logged), draft).sequence)
+            for known, after in changes:
+                before = known.stated
+                self.revised.add(_key(after))
+                is_other = (before.pnl, before.closed_at) != (after.pnl, after.closed_at)
+                self._changed_outcomes += before.is_finished and is_other
+
+    def _catch_up(self, work: Work) -> None:
+        """Revise anew the trades that others wrote meanwhile, so that closing undoes none of their work."""
+        changes = []
+        for account, id in sorted(projection.trades_written_after(work.session, self._started_at)):
+            known = trades.find(work.session, account, id)
+            if known is None:
+                continue
+            after = known.stated
+            for copy in self._intake.spool.find(account, [id]):
+                with suppress(ConflictError):  # The live trade has the id now, and keeps it.
+                    after = revision(known, copy, self._intake)
+            if after != known.stated or (account, id) in self.revised:
+                changes.append((known, labelled(work.session, after, known)))
+        for start in range(0, len(changes), BATCH_TRADES):
+            self._revise(work, changes[start : start + BATCH_TRADES])
+
+    def _open(self, work: Work) -> None:
+        if self._id is None:
+            draft = work.draft()
+            files = [
+                {"name": draft.text(file.name), "format": file.format, "trades": file.trades}
+                for file in self._intake.files
+            ]
+            self._id = work.record("import.opened", {"files": files}, draft).sequence
+
+    def _batch(self, rows: list[list[Any]]) -> dict[str, Any]:
+        return {"import": self._id, "columns": trades.COLUMNS, "rows": rows}
+
+
+def _key(trade: Trade) -> _Key:
+    return trade.account, trade.id

@@ -1,0 +1,101 @@
+"""The first step of an import: read every file to its end, without touching the book."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from tradelore.core.domain.copies import is_same_trade, merged
+from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.fills import TRADE_ID_PREFIX
+from tradelore.core.domain.history import History
+from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.wording import count
+from tradelore.store import trades
+from tradelore.store.spool import Copy, Spool
+
+BATCH_TRADES = 500
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FileRead:
+    name: str
+    format: str
+    trades: int
+
+
+@dataclass(slots=True)
+class Intake:
+    spool: Spool
+    now: int
+    files: list[FileRead] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    repeats: int = 0
+    """Trades that the files stated more than once."""
+    _names: list[str] = field(default_factory=list)
+
+    def read(self, history: History) -> None:
+        file, total, future = len(self._names), 0, 0
+        self._names.append(history.name)
+        copies = (Copy(trades.plain_row(trade), file, place, whole) for trade, place, whole in history.trades)
+        while batch := list(islice(copies, BATCH_TRADES)):
+            total += len(batch)
+            future += sum((copy.row[trades.CLOSED_AT] or 0) > self.now for copy in batch)
+            self._hold(batch)
+        if future:
+            history.warnings.append(
+                f"{count(future, 'trade')} closed in the future, and the gate cannot know an outcome before "
+                "its time. If the file's times are not in UTC, import it again with --timezone."
+            )
+        self.files.append(FileRead(name=history.name, format=history.format, trades=total))
+        self.warnings += [f"{history.name}: {warning}" for warning in history.warnings]
+
+    def where(self, copy: Copy) -> str:
+        return f"{self._names[copy.file]}, {copy.place}"
+
+    def _hold(self, batch: Sequence[Copy]) -> None:
+        held = {
+            copy.key: copy for account, ids in ids_by_account(batch) for copy in self.spool.find(account, ids)
+        }
+        for copy in batch:
+            if copy.row[trades.ID].startswith(TRADE_ID_PREFIX):
+                raise InputError(f"{self.where(copy)}, id: must not start with {TRADE_ID_PREFIX}; rename it")
+            earlier = held.setdefault(copy.key, copy)
+            if earlier is not copy:
+                self.repeats += 1
+                held[copy.key] = self._joined(earlier, copy)
+        self.spool.put(list(held.values()))
+
+    def _joined(self, earlier: Copy, copy: Copy) -> Copy:
+        if earlier.row == copy.row:
+            return copy._replace(whole=earlier.whole or copy.whole)
+        known, again = trade_of(earlier), trade_of(copy)
+        if earlier.file == copy.file and known != again:
+            raise InputError(
+                f"{self.where(copy)}, id: {again.id} is also on {earlier.place} with other figures; "
+                "give each trade an id of its own"
+            )
+        if earlier.whole != copy.whole:
+            return earlier if earlier.whole else copy
+        if not is_same_trade(known, again):
+            raise InputError(
+                f"{self.where(copy)}, id: {again.id} names another trade in {self.where(earlier)}; "
+                "import the files one at a time, each with its own --account"
+            )
+        if known.is_finished and again.is_finished and known.pnl != again.pnl:
+            self.warnings.append(
+                f"{self.where(copy)}: trade {again.id} has a result of {again.pnl}, "
+                f"but {known.pnl} in {self.where(earlier)}."
+            )
+        return copy._replace(row=trades.plain_row(merged(known, again)))
+
+
+def trade_of(copy: Copy) -> Trade:
+    return trades.FORMAT.from_plain(copy.row)
+
+
+def ids_by_account(copies: Iterable[Copy]) -> Iterable[tuple[str, list[str]]]:
+    ids = defaultdict(list)
+    for copy in copies:
+        ids[copy.row[trades.ACCOUNT]].append(copy.row[trades.ID])
+    return ids.items()

@@ -1,0 +1,74 @@
+"""Sorts a batch of an import's trades into new ones, repeats and later states of known ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tradelore.core.domain.copies import is_same_trade, merged
+from tradelore.core.domain.errors import ConflictError
+from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.values import UNKNOWN, to_microseconds
+from tradelore.service.imports.intake import Intake, ids_by_account, trade_of
+from tradelore.service.labels import regime_at
+from tradelore.store import candles, configuration, trades
+from tradelore.store.contract import Session
+from tradelore.store.spool import Copy
+from tradelore.store.trades import StoredTrade
+
+
+@dataclass(slots=True)
+class Sorted:
+    new: list[list[Any]] = field(default_factory=list)
+    """Rows with their texts spelled out."""
+    revised: list[tuple[StoredTrade, Trade]] = field(default_factory=list)
+    repeats: list[Copy] = field(default_factory=list)
+
+
+def sort_batch(session: Session, batch: Sequence[Copy], intake: Intake) -> Sorted:
+    """Raises ConflictError where an id already names another trade."""
+    stored = {
+        (account, each.stated.id): each
+        for account, ids in ids_by_account(batch)
+        for each in trades.with_ids(session, account, ids)
+    }
+    currencies = {name: currency for name, currency, _ in configuration.accounts(session)}
+    has_candles = candles.exist(session)
+    result = Sorted()
+    for copy in batch:
+        known = stored.get(copy.key)
+        if known is None:
+            row = copy.row
+            if row[trades.CURRENCY] == UNKNOWN:
+                row[trades.CURRENCY] = currencies.get(row[trades.ACCOUNT], UNKNOWN)
+            if has_candles and row[trades.VOLATILITY] == UNKNOWN and row[trades.OPENED_AT] is not None:
+                regime, _ = regime_at(session, row[trades.SYMBOL], row[trades.OPENED_AT])
+                row[trades.VOLATILITY] = regime.volatility
+                row[trades.TREND] = regime.trend if row[trades.TREND] == UNKNOWN else row[trades.TREND]
+            result.new.append(row)
+        elif (after := revision(known, copy, intake)) == known.stated:
+            result.repeats.append(copy)
+        else:
+            result.revised.append((known, labelled(session, after, known)))
+    return result
+
+
+def revision(known: StoredTrade, copy: Copy, intake: Intake) -> Trade:
+    trade = trade_of(copy)
+    if trade == known.stated or not copy.whole:
+        return known.stated
+    if not is_same_trade(known.stated, trade, known.kept):
+        raise ConflictError(
+            f"{intake.where(copy)}, id: {trade.id} already names another trade in account {trade.account}, "
+            f"a {known.stated.side} on {known.stated.symbol}; import this file with its own --account"
+        )
+    return merged(known.stated, trade, known.kept)
+
+
+def labelled(session: Session, trade: Trade, known: StoredTrade) -> Trade:
+    """With the regime at its opening, if it has none. The regime at its close would be hindsight."""
+    if trade.volatility != UNKNOWN or trade.opened_at is None or "volatility" in known.kept:
+        return trade
+    regime, _ = regime_at(session, trade.symbol, to_microseconds(trade.opened_at))
+    return replace(
+        trade, volatility=regime.volatility, trend=regime.trend if trade.trend == UNKNOWN else trade.trend
+    )

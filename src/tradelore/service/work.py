@@ -1,0 +1,41 @@
+"""One transaction, with who is acting and when."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from tradelore.core.domain.events import Event
+from tradelore.core.domain.values import Provenance, from_microseconds, to_microseconds
+from tradelore.store import projection
+from tradelore.store.contract import Session
+from tradelore.store.log import Draft
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    session: Session
+    actor: str
+    now: int
+    """Microseconds since the epoch, read once the transaction has begun."""
+
+    @property
+    def time(self) -> datetime:
+        return from_microseconds(self.now)
+
+    def draft(self) -> Draft:
+        return Draft(self.session, actor=self.actor, now=self.now)
+
+    def record(
+        self,
+        type: str,
+        body: dict[str, Any],
+        draft: Draft | None = None,
+        *,
+        occurred_at: datetime | None = None,
+        provenance: Provenance | None = None,
+    ) -> Event:
+        """Append an event and apply it to the tables. An event with texts needs the draft that holds them."""
+        moment = to_microseconds(occurred_at) if occurred_at else None
+        event = (draft or self.draft()).append(type, body, occurred_at=moment, provenance=provenance)
+        projection.apply(self.session, event)
+        return event

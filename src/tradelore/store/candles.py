@@ -1,0 +1,58 @@
+"""Stored candles, each with the regime at its close. They are market data and stay out of the log."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from tradelore.core.domain.values import from_microseconds
+from tradelore.core.market.candles import Candle
+from tradelore.core.market.regimes import Regime, longest_wait
+from tradelore.store.contract import Row, Session, upsert
+
+_KEY = ("symbol_key", "closed_at", "seconds")
+_PUT = upsert("candles", (*_KEY, "open", "high", "low", "close", "volume", "volatility", "trend"), _KEY)
+
+
+class Reading(NamedTuple):
+    """The regime by the newest candle that had closed."""
+
+    regime: Regime
+    closed_at: int
+    is_stale: bool
+
+
+def series(session: Session, symbol_key: str, seconds: int) -> list[tuple[Candle, Regime]]:
+    rows = session.stream(
+        "SELECT closed_at, open, high, low, close, volume, volatility, trend FROM candles "
+        "WHERE symbol_key = ? AND seconds = ? ORDER BY closed_at",
+        (symbol_key, seconds),
+    )
+    return [
+        (Candle(from_microseconds(row[0] - seconds * 1_000_000), *row[1:6]), Regime(*row[6:])) for row in rows
+    ]
+
+
+def put(session: Session, rows: Sequence[Row]) -> None:
+    session.run_many(_PUT, rows)
+
+
+def reading(session: Session, symbol_keys: Sequence[str], moment: int) -> Reading | None:
+    """Where several timeframes close together, the shortest speaks."""
+    sql = (
+        "SELECT closed_at, seconds, volatility, trend FROM candles WHERE symbol_key = ? AND closed_at <= ? "
+        "ORDER BY closed_at DESC, seconds LIMIT 1"
+    )
+    rows = [row for key in symbol_keys for row in session.all(sql, (key, moment))]
+    if not rows:
+        return None
+    closed_at, seconds, volatility, trend = max(rows, key=lambda row: (row[0], -row[1]))
+    is_stale = timedelta(microseconds=moment - closed_at) > longest_wait(timedelta(seconds=seconds))
+    return Reading(Regime(volatility, trend), closed_at, is_stale)
+
+
+def exist(session: Session) -> bool:
+    return session.one("SELECT 1 FROM candles LIMIT 1") is not None
+
+
+def count(session: Session) -> int:
+    return int(session.all("SELECT count(*) FROM candles")[0][0])

@@ -1,0 +1,76 @@
+"""The fills table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.symbols import canonical_symbol
+from tradelore.core.domain.values import to_microseconds
+from tradelore.store import log
+from tradelore.store.contract import Row, Session, upsert
+from tradelore.store.rows import RowFormat
+
+FORMAT = RowFormat(Fill)
+
+_PUT = upsert("fills", (*FORMAT.columns, "position_key", "opened_with"), ("account", "id"))
+_PAGE = 64
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFill:
+    fill: Fill
+    row: Row
+
+    @property
+    def opened_with(self) -> Decimal | None:
+        """How much of it opened a trade, if any did."""
+        return None if self.row[-1] is None else Decimal(self.row[-1])
+
+
+def position_key(symbol: str, position: str | None) -> str:
+    return f"{canonical_symbol(symbol)} {position or ''}"
+
+
+def put(session: Session, fill: dict[str, Any]) -> None:
+    key = position_key(fill["symbol"], fill["position"])
+    session.run(_PUT, (*(fill[name] for name in FORMAT.columns), key, None))
+
+
+def set_opened_with(session: Session, account: str, id: str, quantity: str | None) -> None:
+    session.run("UPDATE fills SET opened_with = ? WHERE account = ? AND id = ?", (quantity, account, id))
+
+
+def find(session: Session, account: str, id: str) -> StoredFill | None:
+    return next(_select(session, "account = ? AND id = ?", (account, id)), None)
+
+
+def last_opening_before(session: Session, fill: Fill) -> StoredFill | None:
+    """The latest fill of the same position that opened a trade before this one's time."""
+    clause = (
+        "account = ? AND position_key = ? AND at < ? AND opened_with IS NOT NULL ORDER BY at DESC LIMIT 1"
+    )
+    values = (fill.account, position_key(fill.symbol, fill.position), to_microseconds(fill.at))
+    return next(_select(session, clause, values), None)
+
+
+def of_position(session: Session, fill: Fill, start: Fill | None) -> Iterator[StoredFill]:
+    """The fills of this one's position in order, from `start` on."""
+    clause = "account = ? AND position_key = ? AND at >= ? ORDER BY at, length(id), id"
+    values = (
+        fill.account,
+        position_key(fill.symbol, fill.position),
+        to_microseconds(start.at) if start else 0,
+    )
+    return (each for each in _select(session, clause, values) if not start or each.fill.order >= start.order)
+
+
+def _select(session: Session, clause: str, values: Sequence[Any]) -> Iterator[StoredFill]:
+    rows = session.stream(
+        f"SELECT {', '.join(FORMAT.columns)}, opened_with FROM fills WHERE {clause}", values
+    )
+    while page := list(islice(rows, _PAGE)):
+        texts = log.texts(session, FORMAT.text_ids(page))
+        yield from (StoredFill(FORMAT.decode(row, texts), row) for row in page)

@@ -1,0 +1,1 @@
+"""The gate's memory as the book stores it."""

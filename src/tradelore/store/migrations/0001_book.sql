@@ -1,0 +1,195 @@
+-- Times are microseconds since the epoch, in UTC. Money is decimal text. NULL means unknown.
+
+-- The truth: the log, and the free texts whose salted hashes it holds.
+
+CREATE TABLE events (
+    sequence BIGINT PRIMARY KEY,
+    type TEXT NOT NULL,
+    recorded_at BIGINT NOT NULL,
+    nodes BLOB NOT NULL,
+    payload BLOB NOT NULL
+);
+
+CREATE TABLE texts (
+    id BIGINT PRIMARY KEY,
+    salt BLOB,
+    body TEXT
+);
+
+-- Derived from the log, in the same transaction.
+
+CREATE TABLE accounts (
+    name TEXT PRIMARY KEY,
+    currency TEXT NOT NULL,
+    timezone TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE aliases (
+    symbol TEXT PRIMARY KEY,
+    target TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE policies (
+    sequence BIGINT PRIMARY KEY,
+    version TEXT NOT NULL,
+    document TEXT NOT NULL
+);
+
+CREATE TABLE unclosed_imports (
+    id BIGINT PRIMARY KEY
+);
+
+CREATE TABLE trade_rows (
+    id TEXT NOT NULL,
+    account TEXT NOT NULL,
+    symbol TEXT NOT NULL,
+    side TEXT NOT NULL,
+    signal TEXT NOT NULL,
+    status TEXT NOT NULL,
+    provenance TEXT NOT NULL,
+    opened_at BIGINT,
+    closed_at BIGINT,
+    known_at BIGINT,
+    entry_price TEXT,
+    exit_price TEXT,
+    stop_price TEXT,
+    quantity TEXT,
+    stake TEXT,
+    leverage TEXT,
+    fees TEXT,
+    pnl TEXT,
+    pnl_r DOUBLE PRECISION,
+    net_return DOUBLE PRECISION,
+    currency TEXT NOT NULL,
+    volatility TEXT NOT NULL,
+    trend TEXT NOT NULL,
+    intent_id TEXT,
+    confidence DOUBLE PRECISION,
+    rationale BIGINT,
+    context BIGINT,
+    notes BIGINT,
+    result_r DOUBLE PRECISION,
+    result_return DOUBLE PRECISION,
+    corrected TEXT,
+    symbol_key TEXT NOT NULL,
+    signal_key TEXT NOT NULL,
+    entered_at BIGINT NOT NULL,
+    learned_at BIGINT,
+    import_id BIGINT NOT NULL,
+    PRIMARY KEY (account, id)
+);
+CREATE INDEX trades_by_signal ON trade_rows (signal_key, side, learned_at);
+CREATE INDEX trades_by_setup ON trade_rows (symbol_key, signal_key, side, volatility);
+CREATE INDEX trades_by_time ON trade_rows (entered_at);
+
+-- An import counts only from its closing event.
+CREATE VIEW trades AS SELECT * FROM trade_rows WHERE import_id NOT IN (SELECT id FROM unclosed_imports);
+
+CREATE TABLE exits (
+    account TEXT NOT NULL,
+    trade_id TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    exit_id TEXT,
+    at BIGINT NOT NULL,
+    quantity TEXT,
+    price TEXT,
+    fees TEXT,
+    pnl TEXT,
+    volatility TEXT NOT NULL,
+    trend TEXT NOT NULL,
+    confidence DOUBLE PRECISION,
+    rationale BIGINT,
+    context BIGINT,
+    PRIMARY KEY (account, trade_id, sequence)
+) WITHOUT ROWID;
+
+CREATE TABLE fills (
+    id TEXT NOT NULL,
+    account TEXT NOT NULL,
+    symbol TEXT NOT NULL,
+    side TEXT NOT NULL,
+    quantity TEXT NOT NULL,
+    price TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    position TEXT,
+    reduce_only BIGINT NOT NULL,
+    multiplier TEXT NOT NULL,
+    fees TEXT,
+    gross_pnl TEXT,
+    currency TEXT NOT NULL,
+    provenance TEXT NOT NULL,
+    signal TEXT NOT NULL,
+    stop_price TEXT,
+    leverage TEXT,
+    volatility TEXT NOT NULL,
+    trend TEXT NOT NULL,
+    intent_id TEXT,
+    confidence DOUBLE PRECISION,
+    rationale BIGINT,
+    context BIGINT,
+    position_key TEXT NOT NULL,
+    opened_with TEXT,
+    PRIMARY KEY (account, id)
+);
+CREATE INDEX fills_by_position ON fills (account, position_key, at);
+
+CREATE TABLE verdicts (
+    sequence BIGINT PRIMARY KEY,
+    intent_id TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE refusals (
+    signal_key TEXT NOT NULL,
+    side TEXT NOT NULL,
+    counted BIGINT NOT NULL,
+    counted_at BIGINT,
+    probed TEXT,
+    PRIMARY KEY (signal_key, side)
+) WITHOUT ROWID;
+
+-- The gate's memory. A lens names the settings under which trades were folded.
+
+CREATE TABLE memory_cells (
+    lens TEXT NOT NULL,
+    signal_key TEXT NOT NULL,
+    side TEXT NOT NULL,
+    volatility TEXT NOT NULL,
+    symbol_key TEXT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (lens, signal_key, side, volatility, symbol_key)
+);
+CREATE INDEX memory_by_symbol ON memory_cells (lens, symbol_key, volatility);
+
+CREATE TABLE memory_snapshots (
+    lens TEXT NOT NULL,
+    signal_key TEXT NOT NULL,
+    side TEXT NOT NULL,
+    size BIGINT NOT NULL,
+    learned_at BIGINT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (lens, signal_key, side, size)
+);
+
+CREATE TABLE memory_changes (
+    sequence BIGINT NOT NULL,
+    signal_key TEXT NOT NULL,
+    side TEXT NOT NULL,
+    since BIGINT NOT NULL,
+    PRIMARY KEY (sequence, signal_key, side)
+) WITHOUT ROWID;
+
+-- Market data, which stays out of the log. Each candle has the regime at its close.
+
+CREATE TABLE candles (
+    symbol_key TEXT NOT NULL,
+    closed_at BIGINT NOT NULL,
+    seconds BIGINT NOT NULL,
+    open DOUBLE PRECISION NOT NULL,
+    high DOUBLE PRECISION NOT NULL,
+    low DOUBLE PRECISION NOT NULL,
+    close DOUBLE PRECISION NOT NULL,
+    volume DOUBLE PRECISION,
+    volatility TEXT NOT NULL,
+    trend TEXT NOT NULL,
+    PRIMARY KEY (symbol_key, closed_at, seconds)
+) WITHOUT ROWID;

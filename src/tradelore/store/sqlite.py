@@ -1,0 +1,266 @@
+"""A book in one SQLite file, shared by any number of threads and processes.
+
+WAL mode lets readers run beside the writer, and `synchronous=FULL` makes a commit durable before it
+is acknowledged. Writes begin IMMEDIATE: a deferred transaction that reads and then writes can fail
+halfway, however long it is willing to wait.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from tradelore.core.domain.errors import BookError
+from tradelore.store import migrations
+from tradelore.store.contract import Row, Session
+
+_APPLICATION_ID = 0x544C4F52  # "TLOR"
+_IMPORT_WAIT_SECONDS = 1800
+_IDLE_READERS = 4
+# SQLite's own back-off sleeps up to 100 ms and would miss every gap between an import's batches.
+_POLL_SECONDS = 0.0003
+_CACHE_KIBIBYTES = 32_768
+
+_CAUSES: dict[type[apsw.Error], str] = {
+    apsw.BusyError: "is locked by another process; try again when that one has finished",
+    apsw.FullError: "cannot grow because the disk is full; free some space",
+    apsw.NotADBError: "is not a Tradelore book; check --db or TRADELORE_DB",
+    apsw.CorruptError: "is damaged; restore it from a backup",
+    apsw.ReadOnlyError: "is read-only; check the permissions of the file and its folder",
+    apsw.CantOpenError: "cannot be opened; check the path and its permissions",
+}
+
+
+class _Session:
+    def __init__(self, connection: apsw.Connection) -> None:
+        self.connection = connection
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> None:
+        self.connection.execute(sql, values).fetchall()
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self.connection.executemany(sql, rows)
+
+    def one(self, sql: str, values: Sequence[Any] = ()) -> Row | None:
+        rows = self.connection.execute(sql, values).fetchall()
+        return rows[0] if rows else None
+
+    def all(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        return self.connection.execute(sql, values).fetchall()
+
+    def stream(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Row]:
+        return iter(self.connection.execute(sql, values))
+
+
+class SqliteStore:
+    """`found` writes a new book's first events, in the transaction that creates its tables."""
+
+    def __init__(
+        self, path: Path, found: Callable[[Session], None], *, wait_seconds: float, durable: bool = True
+    ) -> None:
+        self._path = path.absolute()
+        self._found = found
+        self._wait_seconds = wait_seconds
+        self._durable = durable
+        self._closed = False
+        self._start()
+        with self._failures():
+            if reader := self._connect(create=False):
+                self._readers.append(reader)
+
+    def _start(self) -> None:
+        self._process = os.getpid()
+        self._writing = threading.Lock()
+        self._writer: _Session | None = None
+        self._readers: list[_Session] = []
+
+    @property
+    def name(self) -> str:
+        return str(self._path)
+
+    def exists(self) -> bool:
+        return self._path.is_file() and self._path.stat().st_size > 0
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self._failures():
+            self._check_usable()
+            try:
+                stored: _Session | None = self._readers.pop()
+            except IndexError:
+                stored = self._connect(create=False)
+            session = stored or self._blank()
+            try:
+                with self._transaction(session, "BEGIN"):
+                    yield session
+            except BaseException:
+                session.connection.close(force=True)  # An abandoned cursor would pin its snapshot.
+                raise
+            if stored and len(self._readers) < _IDLE_READERS and not self._closed:
+                self._readers.append(stored)
+            else:
+                session.connection.close(force=True)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with self._failures():
+            self._check_usable()
+            if not self._writing.acquire(timeout=self._wait_seconds):
+                raise BookError(f"the book at {self._path} is busy with another write; try again")
+            try:
+                session = self._writer = self._writer or self._connect(create=True)
+                if session is None:
+                    raise BookError(f"the book at {self._path} could not be created")
+                with self._transaction(session, "BEGIN IMMEDIATE"):
+                    yield session
+            finally:
+                self._writing.release()
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        # A lock on a second, empty database: portable, and the system frees it if we die.
+        with self._failures():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            lock = apsw.Connection(f"{self._path.resolve()}-import")
+            try:
+                lock.set_busy_timeout(_IMPORT_WAIT_SECONDS * 1000)
+                lock.execute("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE").fetchall()
+                yield
+            finally:
+                lock.close()
+
+    def close(self) -> None:
+        self._check_process()
+        self._closed = True
+        with self._writing:
+            for session in (*self._readers, self._writer):
+                if session:
+                    session.connection.close(force=True)
+            self._readers, self._writer = [], None
+
+    def _check_process(self) -> None:
+        if self._process != os.getpid():
+            # A connection must not be used, or even closed, on the far side of a fork.
+            _INHERITED.append((self._writer, self._readers))
+            self._start()
+
+    def _check_usable(self) -> None:
+        if self._closed:
+            raise BookError(f"the book at {self._path} was closed; open it again")
+        self._check_process()
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except apsw.Error as error:
+            cause = _CAUSES.get(type(error), f"failed ({error}); run `tradelore verify`")
+            raise BookError(f"the book at {self._path} {cause}") from error
+
+    @contextmanager
+    def _transaction(self, session: _Session, begin: str) -> Iterator[None]:
+        connection = session.connection
+        connection.execute(begin)
+        try:
+            # A newer release may have migrated the book since we opened it.
+            migrations.refuse_newer(connection.execute("PRAGMA user_version").get, self.name)
+            yield
+            connection.execute("COMMIT")
+        finally:
+            if connection.in_transaction:
+                with suppress(apsw.Error):  # The first failure is the one to report.
+                    connection.execute("ROLLBACK")
+
+    def _connect(self, *, create: bool) -> _Session | None:
+        """None where there is no book yet and we may not create one."""
+        if self._path.is_dir():
+            raise BookError(f"{self._path} is a folder; name a file in it, such as book.db")
+        if create:
+            self._create_file()
+        elif not self.exists():
+            return None
+        session = _Session(apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE))
+        try:
+            session.connection.set_busy_handler(self._patience())
+            version = self._version(session)
+            if not version and not create:
+                session.connection.close()
+                return None
+            session.run(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}; PRAGMA fullfsync = ON")
+            session.run(f"PRAGMA cache_size = -{_CACHE_KIBIBYTES}; PRAGMA trusted_schema = OFF")
+            if version < migrations.FORMAT_VERSION:
+                self._use_wal(session)
+                self._migrate(session)
+        except BaseException:
+            session.connection.close(force=True)
+            raise
+        return session
+
+    def _create_file(self) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            # Only a new file is opened here: closing any handle drops this process's locks on it.
+            with suppress(FileExistsError):
+                os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        except OSError as error:
+            raise BookError(f"the book at {self._path} cannot be created: {error.strerror}") from error
+
+    def _blank(self) -> _Session:
+        session = _Session(apsw.Connection(":memory:"))
+        self._migrate(session)
+        return session
+
+    def _version(self, session: _Session) -> int:
+        ((application, version, tables),) = session.all(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+            "FROM pragma_application_id, pragma_user_version"
+        )
+        if application != _APPLICATION_ID and (application or tables):
+            raise BookError(
+                f"{self._path} is another program's database, not a Tradelore book; check --db or "
+                "TRADELORE_DB. To read a bot's database, use `tradelore import`"
+            )
+        migrations.refuse_newer(version, self.name)
+        return int(version)
+
+    def _use_wal(self, session: _Session) -> None:
+        keep_waiting, tries = self._patience(), 0
+        while True:
+            try:
+                session.run("PRAGMA journal_mode = WAL")
+                return
+            except apsw.BusyError:  # This one statement does not go through the busy handler.
+                if not keep_waiting(tries):
+                    raise
+                tries += 1
+
+    def _migrate(self, session: _Session) -> None:
+        with self._transaction(session, "BEGIN IMMEDIATE"):
+            version = self._version(session)  # Another process may have got here first.
+            for script in migrations.scripts_after(version):
+                # Only this exact spelling makes a key the row id, which saves an index.
+                session.run(script.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))
+            session.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            session.run(f"PRAGMA user_version = {migrations.FORMAT_VERSION}")
+            if not version:
+                self._found(session)
+
+    def _patience(self) -> Callable[[int], bool]:
+        deadline = 0.0
+
+        def keep_waiting(tries: int) -> bool:
+            nonlocal deadline
+            if not tries:
+                deadline = time.monotonic() + self._wait_seconds
+            time.sleep(_POLL_SECONDS)
+            return time.monotonic() < deadline
+
+        return keep_waiting
+
+
+_INHERITED: list[object] = []

@@ -1,0 +1,141 @@
+"""The trades table."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from tradelore.core.domain.lifecycle import Exit
+from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
+from tradelore.core.domain.trade import FINISHED, Trade, stake_free_results
+from tradelore.store import log
+from tradelore.store.contract import Row, Session, marks, upsert
+from tradelore.store.rows import RowFormat
+
+FORMAT = RowFormat(Trade)
+EXIT_FORMAT = RowFormat(Exit)
+
+COLUMNS = (*FORMAT.columns, "result_r", "result_return", "corrected")
+"""As logged: the trade as stated, the results derived from it, and the fields corrected by hand."""
+
+_KEYS = ("symbol_key", "signal_key", "entered_at", "learned_at", "import_id")
+_PUT = upsert("trade_rows", (*COLUMNS, *_KEYS), ("account", "id"))
+# A staged row may take the place of one that a dead import left, but never of a trade that counts.
+_STAGE = _PUT + " WHERE trade_rows.import_id IN (SELECT id FROM unclosed_imports)"
+_SELECT = f"SELECT {', '.join(COLUMNS)} FROM trades"
+_PAGE = 1000
+
+ID, ACCOUNT, SYMBOL, SIDE, SIGNAL, STATUS, OPENED_AT, CLOSED_AT, KNOWN_AT = map(
+    COLUMNS.index,
+    ("id", "account", "symbol", "side", "signal", "status", "opened_at", "closed_at", "known_at"),
+)
+CURRENCY, VOLATILITY, TREND = map(COLUMNS.index, ("currency", "volatility", "trend"))
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTrade:
+    stated: Trade
+    row: Row
+
+    @property
+    def trade(self) -> Trade:
+        """With its R and net return filled in."""
+        return replace(self.stated, pnl_r=self.row[-3], net_return=self.row[-2])
+
+    @property
+    def corrected(self) -> set[str]:
+        return set(self.row[-1].split(",")) if self.row[-1] else set()
+
+    @property
+    def kept(self) -> set[str]:
+        """The fields that no later copy may change: those corrected by hand, and erased texts."""
+        names = [FORMAT.columns[index] for index in FORMAT.text_places if self.row[index] is not None]
+        return self.corrected | {name for name in names if getattr(self.stated, name) is None}
+
+
+class Keys(NamedTuple):
+    symbol_key: str
+    signal_key: str
+    entered_at: int
+    learned_at: int | None
+    """When memory may know the outcome. None for a trade that has none."""
+
+
+def plain_row(trade: Trade, corrected: Collection[str] = ()) -> list[Any]:
+    """The logged row, with its texts still spelled out."""
+    row = FORMAT.plain(trade)
+    row += (*stake_free_results(trade), ",".join(sorted(corrected)) or None)
+    return row
+
+
+def logged_row(
+    draft: log.Draft, trade: Trade, before: StoredTrade | None = None, corrected: Collection[str] = ()
+) -> list[Any]:
+    """The row for an event. A text that has not changed keeps its id."""
+    row = plain_row(trade, {*corrected, *(before.corrected if before else ())})
+    for index in FORMAT.text_places:
+        unchanged = before and getattr(before.stated, FORMAT.columns[index]) == row[index]
+        row[index] = before.row[index] if before and unchanged else draft.text(row[index])
+    return row
+
+
+def keys_of(row: Sequence[Any]) -> Keys:
+    opened_at, closed_at = row[OPENED_AT], row[CLOSED_AT]
+    return Keys(
+        canonical_symbol(row[SYMBOL]),
+        canonical_signal(row[SIGNAL]),
+        (closed_at or 0) if opened_at is None else opened_at,
+        max(closed_at, row[KNOWN_AT] or 0) if row[STATUS] in FINISHED else None,
+    )
+
+
+def put(session: Session, row: Sequence[Any]) -> None:
+    session.run(_PUT, (*row, *keys_of(row), 0))
+
+
+def stage(session: Session, rows: Sequence[Sequence[Any]], keys: Sequence[Keys], import_id: int) -> None:
+    session.run_many(_STAGE, ((*row, *key, import_id) for row, key in zip(rows, keys, strict=True)))
+
+
+def remove(session: Session, account: str, id: str) -> None:
+    session.run("DELETE FROM trade_rows WHERE account = ? AND id = ?", (account, id))
+
+
+def find(session: Session, account: str, id: str) -> StoredTrade | None:
+    return next(with_ids(session, account, [id]), None)
+
+
+def with_ids(session: Session, account: str, ids: Sequence[str]) -> Iterator[StoredTrade]:
+    return select(session, f"account = ? AND id IN ({marks(len(ids))})", (account, *ids))
+
+
+def select(session: Session, clause: str, values: Sequence[Any] = ()) -> Iterator[StoredTrade]:
+    """The trades that a WHERE clause picks, with their texts."""
+    rows = session.stream(f"{_SELECT} WHERE {clause}", values)
+    while page := list(islice(rows, _PAGE)):
+        texts = log.texts(session, FORMAT.text_ids(page))
+        yield from (StoredTrade(FORMAT.decode(row, texts), row) for row in page)
+
+
+def put_exit(session: Session, account: str, id: str, sequence: int, exit: dict[str, Any]) -> None:
+    row = (account, id, sequence, exit["id"], *(exit[name] for name in EXIT_FORMAT.columns))
+    session.run(f"INSERT INTO exits VALUES ({marks(len(row))})", row)
+
+
+def exits(session: Session, account: str, id: str) -> list[tuple[str | None, Exit]]:
+    """A trade's recorded exits, each with the id that its caller gave it."""
+    rows = session.all(
+        f"SELECT {', '.join(EXIT_FORMAT.columns)}, exit_id FROM exits "
+        "WHERE account = ? AND trade_id = ? ORDER BY sequence",
+        (account, id),
+    )
+    texts = log.texts(session, EXIT_FORMAT.text_ids(rows))
+    return [(row[-1], EXIT_FORMAT.decode(row, texts)) for row in rows]
+
+
+def accounts(session: Session) -> list[str]:
+    """Every account that has a trade, found by skipping through the key."""
+    names = [""]
+    while name := session.all("SELECT min(account) FROM trade_rows WHERE account > ?", names[-1:])[0][0]:
+        names.append(name)
+    return names[1:]

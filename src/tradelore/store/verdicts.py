@@ -1,0 +1,97 @@
+"""Verdicts in the log: what their events hold, and how they are found."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from tradelore.core.domain.events import Event
+from tradelore.core.domain.values import from_microseconds
+from tradelore.core.domain.wire import to_wire
+from tradelore.core.gate.decide import Ruling
+from tradelore.core.gate.facts import Facts
+from tradelore.core.gate.intent import Intent
+from tradelore.core.gate.memory import Mark
+from tradelore.core.gate.verdict import Cap, Evidence, Reason, Verdict
+from tradelore.store import log
+from tradelore.store.contract import Session
+from tradelore.store.rows import RowFormat
+
+_INTENT = RowFormat(Intent)
+_EVIDENCE = RowFormat(Evidence)
+_EVIDENCE_ROW = (
+    f"SELECT {', '.join(_EVIDENCE.columns).replace('pnl_r', 'result_r')} FROM trade_rows "
+    "WHERE account = ? AND id = ?"
+)
+
+
+def find(session: Session, intent_id: str) -> Event | None:
+    row = session.one("SELECT sequence FROM verdicts WHERE intent_id = ?", (intent_id,))
+    return log.event_at(session, row[0]) if row else None
+
+
+def newest(session: Session, as_of: int | None, limit: int, offset: int) -> list[Event]:
+    rows = session.all(
+        "SELECT sequence FROM verdicts JOIN events USING (sequence) "
+        "WHERE recorded_at <= coalesce(?, recorded_at) ORDER BY sequence DESC LIMIT ? OFFSET ?",
+        (as_of, limit, offset),
+    )
+    return [log.event_at(session, sequence) for (sequence,) in rows]
+
+
+def logged_intent(intent: Intent) -> dict[str, Any]:
+    return dict(zip(_INTENT.columns, _INTENT.plain(intent), strict=True))
+
+
+def intent_of(event: Event) -> Intent:
+    return _INTENT.from_plain([event.body["intent"][name] for name in _INTENT.columns])
+
+
+def logged_judgement(facts: Facts, ruling: Ruling) -> dict[str, Any]:
+    """The part of the event that can be recomputed."""
+    return {"facts": to_wire(facts), **to_wire(ruling)}
+
+
+def logged_evidence(session: Session, marks: Sequence[Mark]) -> list[list[Any]]:
+    """The trades as they stand now, since a later correction must not change what a verdict showed."""
+    return [list(row) for mark in marks for row in session.all(_EVIDENCE_ROW, (mark.account, mark.id))]
+
+
+def verdict_of(session: Session, event: Event) -> Verdict:
+    body, intent = event.body, event.body["intent"]
+    texts = log.texts(session, _EVIDENCE.text_ids(body["evidence"]))
+    caps = tuple(map(_cap, body["caps"]))
+    return Verdict(
+        allow=body["action"] != "block",
+        action=body["action"],
+        stake_factor=body["stake_factor"],
+        stake=Decimal(body["stake"]),
+        currency=intent["currency"],
+        rationale=body["sentence"],
+        verdict_id=f"v{event.sequence}",
+        intent_id=intent["id"],
+        decided_at=from_microseconds(event.recorded_at),
+        volatility=intent["volatility"],
+        trend=intent["trend"],
+        policy=body["policy"],
+        policy_version=body["policy_version"],
+        reasons=tuple(cap.reason for cap in sorted(caps, key=lambda cap: cap.factor) if cap.reason),
+        caps=caps,
+        evidence=tuple(_EVIDENCE.decode(row, texts) for row in body["evidence"]),
+        notes=tuple(body["notes"]),
+    )
+
+
+def _cap(logged: Mapping[str, Any]) -> Cap:
+    return Cap(**{**logged, "reason": logged["reason"] and _reason(logged["reason"])})
+
+
+def _reason(logged: Mapping[str, Any]) -> Reason:
+    limit, observed = (
+        Decimal(number) if isinstance(number, str) else number
+        for number in (logged["limit"], logged["observed"])
+    )
+    lifts_at = logged["lifts_at"] and datetime.fromisoformat(logged["lifts_at"])
+    return Reason(
+        code=logged["code"], limit=limit, observed=observed, lifts=logged["lifts"], lifts_at=lifts_at
+    )
