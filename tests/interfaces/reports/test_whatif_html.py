@@ -1,7 +1,10 @@
+from decimal import Decimal
+
 import pytest
 from lxml import html
 
 from tests.core.research.histories import AWKWARD, analyse, demo, trade
+from tradelore.adapters.importers.detect import read_history
 from tradelore.interfaces.reports.whatif_html import render
 from tradelore.interfaces.reports.whatif_tables import HEADINGS
 
@@ -36,6 +39,19 @@ def test_an_awkward_history_reaches_its_conclusion(name):
     text = words(render(report))
     assert report.conclusion.capitalize() in text
     assert not {"nan", "+nan", "inf", "None"} & set(text.split())
+
+
+@pytest.mark.parametrize(
+    "pattern", ["freqtrade-db/*", "freqtrade-backtest/*", "mt5-history-xlsx/*", "mt5-history-csv/*"]
+)
+def test_every_real_sample_gives_a_page_with_its_total_and_no_claim_of_help(shared, pattern):
+    for path in (shared / "samples").glob(pattern):
+        history = [each.trade for each in read_history(path).trades]
+        report = analyse(history)
+        net = report.headline.ungated.net
+        assert net == sum((each.pnl for each in history if each.is_finished), Decimal(0)).quantize(net)
+        assert not net or f"{net:+,f}" in words(render(report))
+        assert report.conclusion != "helped"
 
 
 def test_the_page_does_not_grow_with_the_history():

@@ -124,15 +124,18 @@ def findings(report: WhatIf) -> list[str]:
     patterns = report.patterns
     if not patterns.comparisons:
         return ["There are too few trades, or too little variety, to test symbols, sides or times."]
-    lines = [
-        _finding(report, breakdown.dimension, each)
-        for breakdown in patterns.breakdowns
-        for each in breakdown.slices
-        if each.record.stands_out
-    ]
-    return lines or [
+    return standouts(report) or [
         f"No symbol, side or time stands out: in {count(patterns.comparisons, 'comparison')}, "
         "results differ by no more than luck could explain."
+    ]
+
+
+def standouts(report: WhatIf) -> list[str]:
+    return [
+        _finding(report, breakdown.dimension, each)
+        for breakdown in report.patterns.breakdowns
+        for each in breakdown.slices
+        if each.record.stands_out
     ]
 
 

@@ -111,13 +111,12 @@ def overview(report: WhatIf) -> Table:
 
 def worst_trades(report: WhatIf) -> Table:
     return Table(
-        ("Worst trades", "Id", "Closed", "Held", "Net"),
+        ("Worst trades", "Closed (UTC)", "Held", "Net"),
         tuple(
             Row(
                 (
                     f"{trade.signal} {trade.side} on {trade.symbol}",
-                    trade.id,
-                    f"{trade.closed_at:%Y-%m-%d}",
+                    f"{trade.closed_at:%Y-%m-%d %H:%M}",
                     duration(
                         trade.closed_at - trade.opened_at if trade.closed_at and trade.opened_at else None
                     ),
