@@ -1,8 +1,13 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support import Clock
+from tradelore import Book
+from tradelore.service.books import open_book
 
 settings.register_profile(
     "seeded",
@@ -34,3 +39,19 @@ def _own_home(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
     monkeypatch.setenv("TRADELORE_DB", str(tmp_path / "unnamed.db"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def service(tmp_path, clock):
+    with closing(open_book(tmp_path / "book.db", clock=clock, durable=False)) as service:
+        yield service
+
+
+@pytest.fixture
+def book(service):
+    return Book(service)

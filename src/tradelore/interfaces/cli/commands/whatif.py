@@ -49,6 +49,10 @@ def whatif(
         raise InputError("--account picks an account of the book; leave it out when you name files")
     if not files and (timezone or date_order or candles):
         raise InputError("--timezone, --date-order and --candles apply to files; name some, or use `import`")
+    if not files and not run.book.store.exists():
+        raise InputError(
+            f"there is no book at {run.book.store.name} yet; name a file to replay, or import one"
+        )
     check_outputs([html, factors], keep=[*(files or []), *map(Path, policy or []), run.settings.values.db])
     policies = [load_policy(each) for each in policy or []]
     with progress_bars() as bar:

@@ -1,0 +1,142 @@
+"""Builders and probes that many tests share."""
+
+import json
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import fields
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import apsw
+from hypothesis import strategies as st
+
+from tradelore import Trade
+from tradelore.core.domain.history import History, SourceTrade
+from tradelore.core.domain.values import to_microseconds
+from tradelore.core.market.candles import Candle, Series
+from tradelore.service.imports.histories import import_histories
+from tradelore.store.projection import DERIVED_TABLES
+
+START = datetime(2025, 1, 6, tzinfo=UTC)
+SETUP = {"symbol": "BTC/USDT", "side": "long", "signal": "breakout"}
+
+
+def hours(number):
+    return START + timedelta(hours=number)
+
+
+class Clock:
+    def __init__(self):
+        self.time = hours(10_000)
+
+    def __call__(self):
+        return to_microseconds(self.time)
+
+    def advance(self, **span):
+        self.time += timedelta(**span)
+
+
+def trade(number, result=-1, **changes):
+    """The `number`th of a run of trades that follow one another, each risking 100."""
+    usual = {
+        "id": f"t{number}",
+        **SETUP,
+        "opened_at": hours(2 * number),
+        "closed_at": hours(2 * number + 1),
+        "pnl": Decimal(str(result)) * 100,
+        "pnl_r": float(result),
+        "currency": "USDT",
+    }
+    return Trade(**usual | changes)
+
+
+def record(book, *trades):
+    for each in trades:
+        stated = {field.name: getattr(each, field.name) for field in fields(each)}
+        del stated["status"], stated["known_at"]
+        book.record_trade(**stated)
+
+
+def lose(book, times, **changes):
+    record(book, *(trade(number, **changes) for number in range(times)))
+
+
+def ask(book, **changes):
+    return book.gate(**{**SETUP, "stake": 1000} | changes)
+
+
+def rising_candles(bars, symbol="BTCUSDT"):
+    """Ever wilder, so that the regime is high and up once there are enough of them."""
+    prices = [100 * 1.0001 ** (hour * hour) for hour in range(bars + 1)]
+    candles = [
+        Candle(hours(hour), prices[hour], prices[hour + 1], prices[hour], prices[hour + 1], None)
+        for hour in range(bars)
+    ]
+    return Series(symbol, timedelta(hours=1), candles)
+
+
+def history(trades, name="trades.csv", whole=True):
+    return History(
+        name, "test", [SourceTrade(each, f"row {row}", whole) for row, each in enumerate(trades, 2)]
+    )
+
+
+def load(service, *files, candles=()):
+    histories = [history(trades, f"file{number}.csv") for number, trades in enumerate(files, 1)]
+    return import_histories(service, histories, candles)
+
+
+def tables(service, *names):
+    with service.reading() as work:
+        return {
+            name: work.session.all(f"SELECT * FROM {name} ORDER BY {DERIVED_TABLES.get(name, 1)}")
+            for name in names or DERIVED_TABLES
+        }
+
+
+def memory(service):
+    return tables(service, "memory_cells", "memory_snapshots")
+
+
+def event_types(service):
+    return [row[1] for row in tables(service, "events")["events"]]
+
+
+def tamper(path, sql):
+    with closing(apsw.Connection(str(path))) as connection:
+        connection.execute(sql).fetchall()
+        return connection.total_changes()
+
+
+def tradelore(*arguments, **options):
+    """Run the real command in a process of its own."""
+    command = [sys.executable, "-m", "tradelore", *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False, **options
+    )
+
+
+def tradelore_json(*arguments):
+    return json.loads(tradelore(*arguments, "--json").stdout)
+
+
+@st.composite
+def histories(draw, max_size=40):
+    """Overlapping, mostly losing trades in a few setups and units, with ties in time."""
+    trades = []
+    for number in range(draw(st.integers(1, max_size))):
+        opened, held = draw(st.integers(0, 80)), draw(st.sampled_from([0, 1, 1, 1, 2, 9]))
+        result = draw(st.sampled_from([-1, -1, -1, -1.25, -0.5, 0, 2]))
+        varied = {
+            "symbol": draw(st.sampled_from(["BTC/USDT", "btcusdt", "ETHUSDT"])),
+            "signal": draw(st.sampled_from(["breakout", "Breakout", "breakout", "dip"])),
+            "volatility": draw(st.sampled_from(["mid", "mid", "unknown"])),
+            "opened_at": hours(opened),
+            "closed_at": hours(opened + held),
+            "rationale": draw(st.sampled_from([None, "looked strong"])),
+        }
+        if not draw(st.integers(0, 19)):
+            varied["pnl_r"] = None
+        trades.append(trade(number, result, **varied))
+    return trades
