@@ -14,13 +14,13 @@ def fingerprint(*values: str | Decimal | None) -> str:
 
 
 class Occurrences:
-    """Numbers the repeats of a key, since identical rows of one file are separate trades."""
+    """Numbers the repeats of a fingerprint, since identical rows of one file are separate trades."""
 
     def __init__(self) -> None:
         self._counts: dict[int, int] = {}
 
-    def next(self, key: str) -> int:
-        """1 the first time. Only a hash is kept: about 80 bytes a key, however long it is."""
-        digest = int.from_bytes(blake2b(key.encode(), digest_size=11).digest())
-        count = self._counts[digest] = self._counts.get(digest, 0) + 1
+    def next(self, digest: str) -> int:
+        """1 the first time. Each distinct fingerprint takes about 100 bytes."""
+        key = int(digest, 16)
+        count = self._counts[key] = self._counts.get(key, 0) + 1
         return count

@@ -7,7 +7,10 @@ labels, which repeat, are parsed once each.
 import json
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC, date
 from functools import lru_cache, partial
 from typing import Any
 
@@ -30,6 +33,7 @@ from tradelore.core.domain.values import (
     parse_text,
     parse_trend,
     parse_volatility,
+    to_microseconds,
 )
 
 Parser = Callable[[str], Any]
@@ -70,7 +74,7 @@ def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
     parsers = _parsers(header, times)
     plan = [(name, at, parsers[name], name in REQUIRED) for name, at in header.columns.items()]
     note_names = _note_names(header)
-    occurrences = Occurrences()
+    ids = _DerivedIds(header, options)
     for number, cells in header.body(options.progress):
         fields: dict[str, Any] = {}
         try:
@@ -92,7 +96,7 @@ def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
         if options.account:
             fields["account"] = options.account
         if "id" not in fields:
-            fields["id"] = _derived_id(fields, occurrences)
+            fields["id"] = ids.next(fields, cells)
         yield source_trade(source, f"row {number}", fields)
     last_column = len(header.cells) - 1
     if header.table.may_end_mid_cell and last_column in map(header.columns.get, (*_NUMBERS, *_TIMES)):
@@ -102,7 +106,7 @@ def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
 def _parsers(header: Header, times: TimeReader) -> dict[str, Parser]:
     numbers = NumberReader(partial(header.cells_under, _NUMBERS), header.table.separator)
     return {
-        **{name: lru_cache(maxsize=4096)(partial(_composed, parse)) for name, parse in _LABELS.items()},
+        **{name: lru_cache(maxsize=4096)(partial(_label, parse)) for name, parse in _LABELS.items()},
         **dict.fromkeys(_TIMES, times.read),
         **dict.fromkeys(_AMOUNTS, numbers.read),
         **dict.fromkeys(_SIZES, numbers.read_positive),
@@ -116,6 +120,10 @@ def _parsers(header: Header, times: TimeReader) -> dict[str, Parser]:
 def _composed(parse: Parser, cell: str) -> Any:
     """macOS stores an accent apart from its letter, which must not make another signal or id."""
     return parse(unicodedata.normalize("NFC", str(cell)))
+
+
+def _label(parse: Parser, cell: str) -> Any:
+    return _composed(parse, cell.replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _note_names(header: Header) -> dict[int, str]:
@@ -141,16 +149,33 @@ def _is_totals_row(header: Header, cells: list[str]) -> bool:
     return any(map(_TOTALS.fullmatch, cells)) and all(not cell or _TOTALS.fullmatch(cell) for cell in telling)
 
 
-def _derived_id(fields: dict[str, Any], occurrences: Occurrences) -> str:
-    """The closing time, a hash of what makes it this trade, and its number among identical rows."""
-    closed_at, opened_at = fields["closed_at"].isoformat(), fields.get("opened_at")
-    digest = fingerprint(
-        canonical_symbol(fields["symbol"]),
-        fields["side"],
-        canonical_signal(fields.get("signal", UNLABELLED)),
-        opened_at and opened_at.isoformat(),
-        closed_at,
-        fields["pnl"],
-    )
-    occurrence = occurrences.next(digest + fields.get("account", DEFAULT_ACCOUNT))
-    return f"{closed_at[:19].replace('-', '').replace(':', '')}-{digest}-{occurrence}"
+class _DerivedIds:
+    """The closing day, a hash of what makes it this trade, and its number among identical rows."""
+
+    def __init__(self, header: Header, options: Options) -> None:
+        self._columns = header.columns
+        self._occurrences: dict[str, Occurrences] = defaultdict(Occurrences)
+        # Importing a file again with --timezone must move its trades, not add them a second time.
+        in_utc, survey = replace(options, timezone=UTC), partial(header.cells_under, _TIMES)
+        self._times = TimeReader(header.table.source, in_utc, survey) if options.timezone else None
+
+    def next(self, fields: dict[str, Any], cells: list[str]) -> str:
+        opened_at, closed_at = fields.get("opened_at"), fields["closed_at"]
+        if self._times:
+            opened_at = opened_at and self._times.read(cells[self._columns["opened_at"]])
+            closed_at = self._times.read(cells[self._columns["closed_at"]])
+        digest = fingerprint(
+            canonical_symbol(fields["symbol"]),
+            fields["side"],
+            canonical_signal(fields.get("signal", UNLABELLED)),
+            opened_at and str(to_microseconds(opened_at)),
+            str(to_microseconds(closed_at)),
+            fields["pnl"],
+        )
+        occurrence = self._occurrences[fields.get("account", DEFAULT_ACCOUNT)].next(digest)
+        return f"{_day(closed_at.toordinal())}-{digest}-{occurrence}"
+
+
+@lru_cache(maxsize=4096)
+def _day(ordinal: int) -> str:
+    return f"{date.fromordinal(ordinal):%Y%m%d}"

@@ -6,7 +6,7 @@ The terminal translates every title and header, but never the order of the colum
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -27,16 +27,19 @@ _OPEN = (*_START, "Market Price", "Swap", "Profit", "Comment")
 _DEAL_START = ("Time", "Deal", "Symbol", "Type", "Direction", "Volume", "Price", "Order")
 _DEAL_END = ("Swap", "Profit", "Balance", "Comment")
 _LAYOUTS: dict[Kind, tuple[tuple[str, ...], ...]] = {
-    "positions": (_POSITIONS, (*_POSITIONS, "Comment")),
+    "positions": (_POSITIONS,),
     "orders": (_ORDERS,),
     "open": (_OPEN,),
     "deals": (
-        (*_DEAL_START, "Commission", *_DEAL_END),
-        (*_DEAL_START, "Commission", "Fee", *_DEAL_END),
         (*_DEAL_START, "Cost", "Commission", "Fee", *_DEAL_END),
+        (*_DEAL_START, "Commission", "Fee", *_DEAL_END),
+        (*_DEAL_START, "Commission", *_DEAL_END),
     ),
 }
+_ANCHORS = ("Swap", "Profit", "Comment")
+_UNEDITED = "import the report as the terminal wrote it"
 _MAGIC = ("magic", "magicnumber", "expertid")
+_NAMED = {"comment": "Comment", **dict.fromkeys(_MAGIC, "Magic")}
 _NARROWEST_HEADER = 8
 _ACCOUNT = re.compile(r"(\d{1,20}) ?\(([A-Za-z0-9]{2,16}), (.+)\)")
 _TESTER = re.compile(r"\(Build \d+\)")
@@ -84,30 +87,42 @@ def is_history_report(table: Table) -> bool:
         return False
     if account_of(table):
         return True
-    has_trade = any(_is_entry(cells) and cells[1].isdecimal() for _, cells in table.head)
+    has_trade = any(
+        _is_entry(cells) and cells[1].isdecimal() for _, cells in _without_margin(table, table.head)
+    )
     return has_trade and _repeats_time_and_price(headers[0])
 
 
 def read_report(table: Table, progress: Progress | None) -> Report:
     report, sections = Report(), list[tuple[Row, list[Row]]]()
-    for count, (number, cells) in enumerate(table.rows(progress)):
+    for count, (number, cells) in enumerate(_without_margin(table, table.rows(progress))):
         if count >= MAX_REPORT_ROWS:
             raise table.source.error(
                 f"has more than {MAX_REPORT_ROWS:,} rows, which is the limit; export a shorter period"
             )
-        if _is_entry(cells):
-            if sections:
-                sections[-1][1].append((number, cells))
-            elif _TRADE_TYPE.match(cells[3]):
-                raise table.source.error("has no header above it; export the report again", f"row {number}")
+        if sections and _is_entry(cells):
+            sections[-1][1].append((number, cells))
+        elif "buy" in cells or "sell" in cells:
+            raise table.source.error(
+                f"this trade is outside the report's tables; {_UNEDITED}", f"row {number}"
+            )
         elif _is_header(cells):
             sections.append(((number, cells), []))
         elif sections and report.total is None and (total := _printed_total(cells)):
             report.total = Record(table.source, f"row {number}", {TOTAL: total})
+    meanings = {column_key(name): name for name in _ANCHORS}
     for header, rows in sections:
         if kind := _kind(header[1], rows):
-            report.tables[kind] += _records(table, kind, header, rows)
+            columns = _columns(table, kind, header, meanings)
+            report.tables[kind] += _records(table, len(header[1]), columns, rows)
     return report
+
+
+def _without_margin(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+    """A report pasted into a sheet need not start in the first column."""
+    headers = (cells for _, cells in table.head if _is_header(cells))
+    margin = next((place for cells in headers for place, name in enumerate(cells) if name), 0)
+    return ((number, cells[margin:]) for number, cells in rows)
 
 
 def _is_entry(cells: Sequence[str]) -> bool:
@@ -128,7 +143,7 @@ def _printed_total(cells: Sequence[str]) -> str | None:
     """The results open with the first row of three labelled amounts: net profit, gross profit and loss."""
     filled = list(filter(None, cells))
     is_amount = [bool(_AMOUNT.fullmatch(cell)) for cell in filled]
-    return filled[1] if is_amount == [False, True] * 3 else None
+    return filled[1] if is_amount[:6] == [False, True] * 3 else None
 
 
 def _kind(header: Sequence[str], rows: Sequence[Row]) -> Kind | None:
@@ -138,15 +153,14 @@ def _kind(header: Sequence[str], rows: Sequence[Row]) -> Kind | None:
     body = [[cells[place] for place in places if place < len(cells)] for _, cells in rows]
     if _repeats_time_and_price(names):
         return "positions"
-    if any(len(cells) > 4 and cells[4].lower() in DIRECTIONS for cells in body):
+    if len(names) > len(_OPEN) and any(cell.lower() in DIRECTIONS for cells in body for cell in cells[4:5]):
         return "deals"
     if not any(_TRADE_TYPE.match(cell) for cells in body for cell in cells[3:4]):
         return None
-    if len(names) == len(_ORDERS):
+    # The tenth column is an order's state, an open position's swap, or a closed position's price.
+    if len(names) <= len(_ORDERS) or all(cell[:1].isalpha() for cells in body for cell in cells[9:10]):
         return "orders"
-    if len(names) == len(_OPEN):
-        return "open"
-    return "positions" if any(_DATE.match(cell) for cells in body for cell in cells[8:9]) else "deals"
+    return "positions" if any(_DATE.match(cell) for cells in body for cell in cells[8:9]) else "open"
 
 
 def _places(header: Sequence[str]) -> list[int]:
@@ -154,19 +168,27 @@ def _places(header: Sequence[str]) -> list[int]:
     return [place for place, name in enumerate(header) if name and column_key(name) not in _MAGIC]
 
 
-def _records(table: Table, kind: Kind, header: Row, rows: Sequence[Row]) -> Iterable[Record]:
-    source, (header_number, titles) = table.source, header
+def _columns(table: Table, kind: Kind, header: Row, meanings: dict[str, str]) -> dict[str, int]:
+    """The widest layout that fits. `meanings` gathers the report's own words for a few columns.
+
+    A layout that gives one of those words another meaning is shifted by an added or removed column.
+    """
+    number, titles = header
     places = _places(titles)
-    names = next((layout for layout in _LAYOUTS[kind] if len(layout) == len(places)), None)
-    if names is None:
-        problem = f"this table of {len(places)} columns is not in a known layout; export the report unedited"
-        raise source.error(problem, f"row {header_number}")
-    columns = dict(zip(names, places, strict=True))
-    for place, name in enumerate(titles):
-        if column_key(name) in _MAGIC:
-            columns["Magic"] = place
+    for layout in _LAYOUTS[kind]:
+        words = {name: column_key(titles[place]) for name, place in zip(layout, places, strict=False)}
+        if len(words) == len(layout) and all(
+            meanings.get(word, name) == name for name, word in words.items()
+        ):
+            meanings.update((words[name], name) for name in _ANCHORS if name in words)
+            named = {_NAMED[key]: at for at, key in enumerate(map(column_key, titles)) if key in _NAMED}
+            return named | dict(zip(layout, places, strict=False))
+    raise table.source.error(f"this table's columns are not in a known layout; {_UNEDITED}", f"row {number}")
+
+
+def _records(table: Table, width: int, columns: Mapping[str, int], rows: Sequence[Row]) -> Iterator[Record]:
     for number, cells in rows:
-        if table.separator and len(cells) > len(titles):
-            raise source.error(misfit(len(cells), len(titles), table.separator), f"row {number}")
+        if table.separator and len(cells) > width:
+            raise table.source.error(misfit(len(cells), width, table.separator), f"row {number}")
         values = {name: cells[place] for name, place in columns.items() if place < len(cells)}
-        yield Record(source, f"row {number}", values)
+        yield Record(table.source, f"row {number}", values)

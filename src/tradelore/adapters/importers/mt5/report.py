@@ -1,7 +1,7 @@
 """A history report as trades: one a position, under the position's ticket."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal, localcontext
 from typing import Any
 
@@ -163,7 +163,7 @@ def _warn_of_parts(source: Source, positions: Iterable[Position]) -> None:
 def _check_total(
     source: Source,
     report: Report,
-    positions: Iterable[Position],
+    positions: Collection[Position],
     entries: Mapping[str | None, Sequence[Deal]],
     cells: CellReader,
 ) -> None:
@@ -174,7 +174,10 @@ def _check_total(
     realised = [position for position in positions if position.status != "open"]
     found = sum((position.profit + position.costs for position in realised), Decimal(0))
     unrealised = entries.keys() - {position.ticket for position in realised}
-    prepaid = sum(deal.commission + deal.fee for order in unrealised for deal in entries[order])
+    # Positions folded from deals carry their own costs; listed ones leave them to their entry deals.
+    prepaid = sum(position.costs for position in positions if position.status == "open") or sum(
+        deal.commission + deal.fee for order in unrealised for deal in entries[order]
+    )
     if prepaid and abs(found + prepaid - printed) <= _HALF_A_CENT:
         source.warn(
             f"The report's net profit of {printed} includes {prepaid} of commission on positions that "

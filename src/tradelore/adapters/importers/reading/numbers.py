@@ -21,6 +21,8 @@ _SPELLINGS = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,19})?").fullmatch
+_ZERO = Decimal(0)
 _NAMES = {".": "point", ",": "comma"}
 
 
@@ -33,11 +35,10 @@ class NumberReader:
         self._point_by_default = separator != ";"
 
     def read(self, cell: str) -> Decimal:
-        if self._mark == "." or type(cell) is NumberCell:
-            try:
-                return parse_decimal(cell)
-            except ValueError:
-                pass
+        if self._mark == "." and _PLAIN(cell):  # Nearly every number in a large file.
+            return Decimal(cell) or _ZERO
+        if type(cell) is NumberCell:
+            return parse_decimal(cell)
         text = _tidied(cell)
         marks = _possible_marks(text)
         if not marks:

@@ -51,6 +51,8 @@ class TimeReader:
             moment = datetime.fromisoformat(cell) if cell[4:5] == "-" else None
         except ValueError:
             moment = None
+        if moment and moment.tzinfo is UTC and cell.startswith("20"):  # Nearly every time in a large file.
+            return moment
         moment = moment or self._spelled(cell)
         try:
             if moment.tzinfo is not None:
