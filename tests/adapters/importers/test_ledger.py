@@ -106,3 +106,9 @@ def test_a_close_before_its_open_is_refused():
 def test_a_cut_off_or_shifted_row_is_refused():
     assert "cut off" in refusal(write(HEADER + LOSS + WIN[:20]))
     assert "put quotes" in refusal(write(HEADER + LOSS.replace(".5", ",5")))
+
+
+def test_too_many_rows_are_refused_before_any_is_parsed(monkeypatch):
+    monkeypatch.setattr("tradelore.adapters.importers.ledger.MAX_IMPORT_TRADES", 2)
+    assert len(trades_in(write(HEADER + LOSS + "\n\n" + WIN))) == 2
+    assert "the limit" in refusal(write(HEADER + "a,b,c,d\n" * 3))

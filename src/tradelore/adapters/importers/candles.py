@@ -69,6 +69,8 @@ def _series(source: Source) -> Series:
     missing = [column for column in ("time", *_PRICES) if header is None or column not in header.columns]
     if header is None or missing:
         raise source.error(f"has no column {', '.join(missing)}; the header must be {','.join(_COLUMNS)}")
+    if header.has_more_rows_than(MAX_CANDLES):
+        raise source.error(f"holds more than {MAX_CANDLES:,} candles; use a longer timeframe")
     rows = sorted(_by_time(header).values())
     if not rows:
         raise source.error("holds no candles; export it again")
@@ -90,8 +92,6 @@ def _by_time(header: Header) -> dict[datetime, tuple[Candle, int]]:
                 f"row {earlier_number} has other values for {time_text(candle.time)}; remove one of them"
             )
             raise source.error(problem, record.place, "time")
-        if len(rows) > MAX_CANDLES:
-            raise source.error(f"holds more than {MAX_CANDLES:,} candles; use a longer timeframe")
     return rows
 
 

@@ -20,7 +20,7 @@ from tradelore.adapters.importers.reading.numbers import NumberReader
 from tradelore.adapters.importers.reading.record import source_trade
 from tradelore.adapters.importers.reading.table import Header, Table, find_header
 from tradelore.adapters.importers.reading.times import TimeReader
-from tradelore.core.domain.history import History, SourceTrade
+from tradelore.core.domain.history import MAX_IMPORT_TRADES, History, SourceTrade
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol, parse_symbol
 from tradelore.core.domain.values import (
     DEFAULT_ACCOUNT,
@@ -65,6 +65,8 @@ def read_ledger(table: Table, options: Options) -> History | None:
     header = find_header(table, COLUMNS, len(REQUIRED))
     if header is None or not header.columns.keys() >= set(REQUIRED):
         return None
+    if header.has_more_rows_than(MAX_IMPORT_TRADES):
+        raise table.source.error(f"holds more than {MAX_IMPORT_TRADES:,} rows, which is the limit; split it")
     return History(table.source.name, "native ledger", _trades(header, options), table.source.warnings)
 
 

@@ -24,7 +24,12 @@ def delimited_table(text: Text) -> Table:
     separator = _separator(text.start())
     rows = partial(_rows, text, separator)
     return Table(
-        text.source, head_of(rows(None)), rows, separator, may_end_mid_cell=not text.ends_with_line_break
+        text.source,
+        head_of(rows(None)),
+        rows,
+        separator,
+        may_end_mid_cell=not text.ends_with_line_break,
+        line_breaks=text.line_breaks,
     )
 
 

@@ -41,6 +41,8 @@ class Table:
     """Set for delimited text."""
     sheet: str | None = None
     may_end_mid_cell: bool = False
+    line_breaks: int = 0
+    """In delimited text, where they bound the number of rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,10 @@ class Header:
                     raise self.table.source.error(misfit(len(cells), width, separator), f"row {number}")
                 cells += [""] * (width - len(cells))
             yield number, cells
+
+    def has_more_rows_than(self, limit: int) -> bool:
+        """Counts without reading the cells' values, so that an oversized file is refused early."""
+        return self.table.line_breaks > limit and any(islice(self.body(), limit, None))
 
     def cells_under(self, names: Collection[str]) -> Iterator[str]:
         positions = [position for name, position in self.columns.items() if name in names]

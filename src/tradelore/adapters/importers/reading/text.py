@@ -29,6 +29,7 @@ class Text:
     encoding: str
     size_bytes: int
     """Unpacked."""
+    line_breaks: int
     has_long_line: bool
     ends_with_line_break: bool
 
@@ -57,7 +58,7 @@ class Text:
 def open_text(source: Source) -> Text:
     """Goes through the bytes once, since the first one that is not UTF-8 may be in the last row."""
     decoder = codecs.getincrementaldecoder("utf-8")()
-    encoding, size_bytes, has_long_line, last = None, 0, False, b""
+    encoding, size_bytes, line_breaks, has_long_line, last = None, 0, 0, False, b""
     with source.open() as (content, _):
         while chunk := content.read(MEGABYTE):
             if not size_bytes:
@@ -72,10 +73,11 @@ def open_text(source: Source) -> Text:
                     encoding = _guess_encoding(source, telling)
             size_bytes += len(chunk)
             source.require_at_most(size_bytes, MAX_FILE_BYTES)
+            line_breaks += chunk.count(b"\n") or chunk.count(b"\r")
             has_long_line |= len(chunk) == MEGABYTE and b"\n" not in chunk and b"\r" not in chunk
             last = chunk
     ended = last.rstrip(b"\x00").endswith((b"\n", b"\r"))
-    return Text(source, encoding or "utf-8-sig", size_bytes, has_long_line, ended)
+    return Text(source, encoding or "utf-8-sig", size_bytes, line_breaks, has_long_line, ended)
 
 
 def parse_json(source: Source, document: str | bytes, *where: str) -> object:
