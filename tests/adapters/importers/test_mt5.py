@@ -209,3 +209,8 @@ def test_a_report_cut_off_between_rows_is_refused():
 def test_a_tester_report_is_refused_by_name():
     rows = [["Bericht"], ["Example-Demo (Build 4000)"], *table(REPORT)[6:]]
     assert "Strategy Tester report" in refusal(write_xlsx(rows))
+
+
+def test_a_column_of_the_traders_own_is_not_taken_for_the_comment():
+    rows = [[*row[:13], "seen", *row[13:]] if len(row) >= 13 else row for row in table(REPORT)]
+    assert trades_in(write_xlsx(rows)) == trades_in(edited())

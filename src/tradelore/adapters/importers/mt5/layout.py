@@ -39,7 +39,6 @@ _LAYOUTS: dict[Kind, tuple[tuple[str, ...], ...]] = {
 _ANCHORS = ("Swap", "Profit", "Comment")
 _UNEDITED = "import the report as the terminal wrote it"
 _MAGIC = ("magic", "magicnumber", "expertid")
-_NAMED = {"comment": "Comment", **dict.fromkeys(_MAGIC, "Magic")}
 _NARROWEST_HEADER = 8
 _ACCOUNT = re.compile(r"(\d{1,20}) ?\(([A-Za-z0-9]{2,16}), (.+)\)")
 _TESTER = re.compile(r"\(Build \d+\)")
@@ -132,7 +131,9 @@ def _is_entry(cells: Sequence[str]) -> bool:
 
 def _is_header(cells: Sequence[str]) -> bool:
     names = list(filter(None, cells))
-    return len(names) >= _NARROWEST_HEADER and not any(name[0].isdecimal() for name in names)
+    return len(names) >= _NARROWEST_HEADER and not any(
+        _AMOUNT.fullmatch(name) or _DATE.match(name) for name in names
+    )
 
 
 def _repeats_time_and_price(names: Sequence[str]) -> bool:
@@ -175,14 +176,16 @@ def _columns(table: Table, kind: Kind, header: Row, meanings: dict[str, str]) ->
     """
     number, titles = header
     places = _places(titles)
+    movable = {word: name for word, name in meanings.items() if name == "Comment"}
+    movable |= dict.fromkeys(_MAGIC, "Magic")
+    named = {movable[word]: place for place, word in enumerate(map(column_key, titles)) if word in movable}
     for layout in _LAYOUTS[kind]:
         words = {name: column_key(titles[place]) for name, place in zip(layout, places, strict=False)}
         if len(words) == len(layout) and all(
             meanings.get(word, name) == name for name, word in words.items()
         ):
             meanings.update((words[name], name) for name in _ANCHORS if name in words)
-            named = {_NAMED[key]: at for at, key in enumerate(map(column_key, titles)) if key in _NAMED}
-            return named | dict(zip(layout, places, strict=False))
+            return dict(zip(layout, places, strict=False)) | named
     raise table.source.error(f"this table's columns are not in a known layout; {_UNEDITED}", f"row {number}")
 
 
