@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -115,4 +113,4 @@ def test_a_rebuild_equals_the_live_tables(trades, rng):
         live = tables(service)
         assert verify(service).problems == ()
         rebuild(service)
-        assert json.dumps(tables(service)) == json.dumps(live)
+        assert tables(service) == live

@@ -4,8 +4,8 @@ import logging
 from datetime import UTC, datetime
 from decimal import Decimal
 from os import PathLike
+from secrets import token_hex
 from typing import Any, Protocol, Self
-from uuid import uuid4
 
 from tradelore.client.policies import load_policy
 from tradelore.core.domain.errors import BookError, ConflictError, InputError
@@ -60,7 +60,7 @@ class Book:
 
         Asking again with the same `intent_id` and terms returns the same verdict.
         """
-        intent_id = intent_id or uuid4().hex
+        intent_id = intent_id or token_hex(16)
         arguments = dict(locals())
         try:
             return self._call(gate.GATE, arguments)

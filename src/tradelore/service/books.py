@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 from tradelore.core.gate.policy import preset
 from tradelore.service.configuration import record_policy
@@ -29,7 +29,7 @@ def open_book(
 
     def found(session: Session) -> None:
         work = Work(session, actor, clock())
-        work.record("book.created", {"id": uuid4().hex})
+        work.record("book.created", {"id": token_hex(16)})
         record_policy(work, preset("default"))
 
     store = SqliteStore(path, found, wait_seconds=wait_seconds, durable=durable)

@@ -1,7 +1,7 @@
 """An intent's way to a logged verdict: read, decide and append in one transaction."""
 
+from secrets import token_hex
 from typing import Any
-from uuid import uuid4
 
 from tradelore.core.domain.errors import ConflictError
 from tradelore.core.domain.events import Event
@@ -78,7 +78,7 @@ def _intent(work: Work, request: GateRequest) -> tuple[Intent, list[str]]:
         terms["volatility"] = regime.volatility
         if request.trend == UNKNOWN:
             terms["trend"] = regime.trend
-    intent = Intent(id=request.intent_id or uuid4().hex, confidence=request.confidence, **terms)
+    intent = Intent(id=request.intent_id or token_hex(16), confidence=request.confidence, **terms)
     return intent, [note] if note else []
 
 

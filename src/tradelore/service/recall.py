@@ -1,8 +1,9 @@
 """What happened in one exact setup."""
 
 from decimal import Decimal
+from typing import get_args
 
-from tradelore.core.domain.values import to_microseconds
+from tradelore.core.domain.values import Side, to_microseconds
 from tradelore.core.domain.wording import count, totals
 from tradelore.core.operations.gate import RECALL, Recall, RecallRequest
 from tradelore.service.work import Work
@@ -15,7 +16,8 @@ def recall(work: Work, request: RecallRequest) -> Recall:
         Picker(work.session)
         .symbol(request.symbol)
         .signal(request.signal)
-        .equal(side=request.side, volatility=request.volatility)
+        .among("side", [request.side] if request.side else get_args(Side))
+        .equal(volatility=request.volatility)
         .among("provenance", configuration.active_policy(work.session).memory.provenances)
         .known_by(to_microseconds(request.as_of) if request.as_of else work.now)
     )

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
+from secrets import token_hex
 from typing import Any
-from uuid import uuid4
 
 from tradelore.core.domain.copies import is_same_trade, merged
 from tradelore.core.domain.errors import ConflictError, InputError, NotFoundError
@@ -23,7 +23,7 @@ _OUTCOME = ("pnl", "closed_at")
 
 
 def create_trade(work: Work, request: declared.CreateTrade) -> Trade:
-    fields: dict[str, Any] = dict(request) | {"id": request.id or uuid4().hex}
+    fields: dict[str, Any] = dict(request) | {"id": request.id or token_hex(16)}
     trade = Trade(**fields, status="open" if request.closed_at is None else "closed")
     if trade.id.startswith(TRADE_ID_PREFIX):
         raise InputError(

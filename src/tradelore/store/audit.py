@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from msgspec import DecodeError
+
 from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import TEXTS_PER_EVENT, Event, text_digest
 from tradelore.store import log
@@ -25,7 +27,7 @@ def checked_events(session: Session) -> Iterator[tuple[Event, bytes]]:
             raise BrokenLogError(f"event {sequence} does not match its hash")
         try:
             event = Event.decode(payload)
-        except (ValueError, TypeError):
+        except (DecodeError, TypeError):
             raise BrokenLogError(f"event {sequence} cannot be read") from None
         if (event.sequence, event.type, event.recorded_at) != (sequence, type, recorded_at):
             raise BrokenLogError(f"event {sequence} is filed under another number, type or time than its own")

@@ -5,7 +5,7 @@ from typing import Any
 
 from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import Event
-from tradelore.core.ledger.canonical import canonical_bytes
+from tradelore.core.ledger.canonical import stable_text
 from tradelore.store import fills, log, trades
 from tradelore.store.contract import Session, upsert
 from tradelore.store.memory import upkeep
@@ -76,7 +76,7 @@ def _nothing(session: Session, event: Event) -> None:
 def _activate_policy(session: Session, event: Event) -> None:
     had_one = session.one("SELECT 1 FROM policies LIMIT 1")
     before = {lens.name for lens in upkeep.lenses(session)} if had_one else set()
-    document = canonical_bytes(event.body["policy"]).decode()
+    document = stable_text(event.body["policy"])
     session.run("INSERT INTO policies VALUES (?, ?, ?)", (event.sequence, event.body["version"], document))
     upkeep.change_lenses(session, before)
 

@@ -1,20 +1,17 @@
 """An import's validated rows, held in a temporary file so that its size is not bounded by memory."""
 
-import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import apsw
+import msgspec
 
 from tradelore.core.domain.errors import BookError
 from tradelore.store import trades
-from tradelore.store.contract import marks, upsert
-
-_PUT = upsert("spool", ("account", "id", "copy"), ("account", "id"))
 
 
-class Copy(NamedTuple):
+class Copy(msgspec.Struct, array_like=True, gc=False):
     """One file's statement of a trade."""
 
     row: list[Any]
@@ -28,18 +25,41 @@ class Copy(NamedTuple):
         return self.row[trades.ACCOUNT], self.row[trades.ID]
 
 
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Copy).decode
+
+
 class Spool:
     """Holds one copy for each account and id, in the order that they first came."""
 
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
 
-    def put(self, copies: Sequence[Copy]) -> None:
-        self._connection.executemany(_PUT, [(*copy.key, pickle.dumps(tuple(copy))) for copy in copies])
+    def add(self, copies: Sequence[Copy]) -> list[Copy]:
+        """Returns the copies that it did not take, because it holds one of that trade already."""
+        before, last = self._connection.total_changes(), self._connection.last_insert_rowid()
+        rows = [(*copy.key, _encode(copy)) for copy in copies]
+        self._connection.executemany("INSERT OR IGNORE INTO spool VALUES (?, ?, ?)", rows)
+        if self._connection.total_changes() - before == len(copies):
+            return []
+        taken = set(self._connection.execute("SELECT account, id FROM spool WHERE rowid > ?", (last,)))
+        left = []
+        for copy in copies:
+            if copy.key in taken:
+                taken.remove(copy.key)
+            else:
+                left.append(copy)
+        return left
 
-    def find(self, account: str, ids: Sequence[str]) -> list[Copy]:
-        sql = f"SELECT copy FROM spool WHERE account = ? AND id IN ({marks(len(ids))})"
-        return [Copy(*pickle.loads(copy)) for (copy,) in self._connection.execute(sql, (account, *ids))]
+    def replace(self, copy: Copy) -> None:
+        self._connection.execute(
+            "UPDATE spool SET copy = ? WHERE account = ? AND id = ?", (_encode(copy), *copy.key)
+        )
+
+    def find(self, account: str, id: str) -> Copy | None:
+        sql = "SELECT copy FROM spool WHERE account = ? AND id = ?"
+        copy = self._connection.execute(sql, (account, id)).get
+        return _decode(copy) if copy else None
 
     def discard(self, copies: Sequence[Copy]) -> None:
         sql = "DELETE FROM spool WHERE account = ? AND id = ?"
@@ -52,7 +72,7 @@ class Spool:
         sql, last = "SELECT rowid, copy FROM spool WHERE rowid > ? ORDER BY rowid LIMIT ?", 0
         while rows := list(self._connection.execute(sql, (last, size))):
             last = rows[-1][0]
-            yield [Copy(*pickle.loads(copy)) for _, copy in rows]
+            yield [_decode(copy) for _, copy in rows]
 
 
 @contextmanager

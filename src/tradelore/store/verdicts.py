@@ -7,12 +7,12 @@ from typing import Any
 
 from tradelore.core.domain.events import Event
 from tradelore.core.domain.values import from_microseconds
-from tradelore.core.domain.wire import to_wire
 from tradelore.core.gate.decide import Ruling
 from tradelore.core.gate.facts import Facts
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.memory import Mark
 from tradelore.core.gate.verdict import Cap, Evidence, Reason, Verdict
+from tradelore.core.ledger.canonical import as_stored
 from tradelore.store import log
 from tradelore.store.contract import Session
 from tradelore.store.rows import RowFormat
@@ -49,7 +49,7 @@ def intent_of(event: Event) -> Intent:
 
 def logged_judgement(facts: Facts, ruling: Ruling) -> dict[str, Any]:
     """The part of the event that can be recomputed."""
-    return {"facts": to_wire(facts), **to_wire(ruling)}
+    return {"facts": as_stored(facts), **as_stored(ruling)}
 
 
 def logged_evidence(session: Session, marks: Sequence[Mark]) -> list[list[Any]]:

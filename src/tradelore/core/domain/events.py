@@ -4,10 +4,11 @@ An event carries the outcome of a command, not only the command, so that applyin
 that a later release might improve.
 """
 
-import json
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
+
+import msgspec
 
 from tradelore.core.domain.values import Provenance
 from tradelore.core.ledger.canonical import canonical_bytes
@@ -34,11 +35,11 @@ class Event:
     body: dict[str, Any]
 
     def encode(self) -> bytes:
-        return canonical_bytes({name: getattr(self, name) for name in self.__slots__})
+        return canonical_bytes(self)
 
     @classmethod
     def decode(cls, payload: bytes) -> "Event":
-        return cls(**json.loads(payload))
+        return cls(**msgspec.json.decode(payload))
 
 
 def text_digest(salt: bytes, text: str) -> str:

@@ -25,6 +25,9 @@ CellKey = tuple[str, str]
 WHOLE_SIGNAL: CellKey = ("", "")
 
 Order = tuple[int, int, str, str]
+Sums = tuple[float, float, float, float, float]
+
+_NO_SUMS: Sums = (0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 class Setup(NamedTuple):
@@ -76,7 +79,7 @@ class Totals(NamedTuple):
 
 @dataclass(slots=True)
 class Cell:
-    sums: dict[Unit, list[float]] = field(default_factory=dict)
+    sums: dict[Unit, Sums] = field(default_factory=dict)
     """For each unit, the decayed n, s, q, c and v of the expectancy rule."""
     first_close: int = -1
     """When the first trade of the current cluster closed."""
@@ -96,18 +99,28 @@ class Cell:
         starts_cluster = not alone and outcome.entered_at >= self.first_close
         if starts_cluster:
             self.first_close = outcome.closed_at
-        sums = {}
+        sums = self.sums
         for unit, result in results.items():
-            n, s, q, c, v = self.sums.get(unit) or (0.0, 0.0, 0.0, 0.0, 0.0)
+            n, s, q, c, v = sums.get(unit, _NO_SUMS)
             if starts_cluster:
                 c, v = 0.0, v + c * c
             square = result * result
             if alone:
-                c, v = keep * c, keep * keep * v + square
+                sums[unit] = (
+                    keep * n + 1,
+                    keep * s + result,
+                    keep * q + square,
+                    keep * c,
+                    keep * keep * v + square,
+                )
             else:
-                c, v = keep * c + result, keep * keep * v
-            sums[unit] = [keep * n + 1, keep * s + result, keep * q + square, c, v]
-        self.sums = sums
+                sums[unit] = (
+                    keep * n + 1,
+                    keep * s + result,
+                    keep * q + square,
+                    keep * c + result,
+                    keep * keep * v,
+                )
 
     def count(self, outcome: Outcome, mark: Mark, result: float, recalled: int) -> None:
         self.trades += 1

@@ -2,7 +2,6 @@
 
 import tomllib
 from functools import cached_property
-from hashlib import sha256
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -10,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from tradelore.core.domain import values
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.validation import Checked, Label, Provenance
-from tradelore.core.ledger.canonical import canonical_bytes
+from tradelore.core.ledger.canonical import fingerprint
 
 MAX_RECALLED = 20
 
@@ -95,7 +94,7 @@ class Policy(Checked):
     @cached_property
     def version(self) -> str:
         """Names these exact settings."""
-        return sha256(canonical_bytes(self.document())).hexdigest()[:12]
+        return fingerprint(self.document())
 
 
 _PRESETS: dict[str, dict[str, Any]] = {

@@ -1,14 +1,26 @@
-"""Canonical JSON: sorted keys, no spaces, UTF-8, no NaN.
+"""Canonical JSON: sorted keys, no spaces, UTF-8.
 
 It only decides which bytes are written. Hashes are always taken over the bytes as stored.
 """
 
 import json
+from hashlib import sha256
+from typing import Any
 
-_ENCODER = json.JSONEncoder(
-    sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False, check_circular=False
-)
+import msgspec
+
+canonical_bytes = msgspec.json.Encoder(order="sorted").encode
 
 
-def canonical_bytes(value: object) -> bytes:
-    return _ENCODER.encode(value).encode()
+def as_stored(value: object) -> Any:
+    """The plain data that `value` comes back as, once it has been written and read."""
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def stable_text(document: object) -> str:
+    """For text that later releases must derive again, whatever a library then makes of a float."""
+    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
+def fingerprint(document: object) -> str:
+    return sha256(stable_text(document).encode()).hexdigest()[:12]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import Field, model_validator
+from pydantic.fields import FieldInfo
 
 from tradelore.core.domain.validation import Checked
 
@@ -22,14 +23,16 @@ class Request(Checked):
     def _without_blanks(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        return {name: value for name, value in data.items() if not cls._is_blank(name, value)}
+        fields = cls.model_fields
+        return {
+            name: value
+            for name, value in data.items()
+            if name not in fields or (value is not None and not _is_empty_cell(value, fields[name]))
+        }
 
-    @classmethod
-    def _is_blank(cls, name: str, value: object) -> bool:
-        if value is not None and not (isinstance(value, str) and not value):
-            return False
-        field = cls.model_fields.get(name)
-        return field is not None and (value is None or not field.is_required())
+
+def _is_empty_cell(value: object, field: FieldInfo) -> bool:
+    return isinstance(value, str) and not value and not field.is_required()
 
 
 Q = TypeVar("Q", bound=Request)

@@ -174,7 +174,7 @@ class _Import:
             if known is None:
                 continue
             after = known.stated
-            for copy in self._intake.spool.find(account, [id]):
+            if copy := self._intake.spool.find(account, id):
                 with suppress(ConflictError):  # The live trade has the id now, and keeps it.
                     after = revision(known, copy, self._intake)
             if after != known.stated or (account, id) in self.revised:

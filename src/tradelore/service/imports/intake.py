@@ -1,9 +1,10 @@
 """The first step of an import: read every file to its end, without touching the book."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec.structs import replace
 
 from tradelore.core.domain.copies import is_same_trade, merged
 from tradelore.core.domain.errors import InputError
@@ -54,21 +55,16 @@ class Intake:
         return f"{self._names[copy.file]}, {copy.place}"
 
     def _hold(self, batch: Sequence[Copy]) -> None:
-        held = {
-            copy.key: copy for account, ids in ids_by_account(batch) for copy in self.spool.find(account, ids)
-        }
         for copy in batch:
             if copy.row[trades.ID].startswith(TRADE_ID_PREFIX):
                 raise InputError(f"{self.where(copy)}, id: must not start with {TRADE_ID_PREFIX}; rename it")
-            earlier = held.setdefault(copy.key, copy)
-            if earlier is not copy:
-                self.repeats += 1
-                held[copy.key] = self._joined(earlier, copy)
-        self.spool.put(list(held.values()))
+        for copy in self.spool.add(batch):
+            self.repeats += 1
+            self.spool.replace(self._joined(self.spool.find(*copy.key) or copy, copy))
 
     def _joined(self, earlier: Copy, copy: Copy) -> Copy:
         if earlier.row == copy.row:
-            return copy._replace(whole=earlier.whole or copy.whole)
+            return replace(copy, whole=earlier.whole or copy.whole)
         known, again = trade_of(earlier), trade_of(copy)
         if earlier.file == copy.file and known != again:
             raise InputError(
@@ -87,15 +83,8 @@ class Intake:
                 f"{self.where(copy)}: trade {again.id} has a result of {again.pnl}, "
                 f"but {known.pnl} in {self.where(earlier)}."
             )
-        return copy._replace(row=trades.plain_row(merged(known, again)))
+        return replace(copy, row=trades.plain_row(merged(known, again)))
 
 
 def trade_of(copy: Copy) -> Trade:
     return trades.FORMAT.from_plain(copy.row)
-
-
-def ids_by_account(copies: Iterable[Copy]) -> Iterable[tuple[str, list[str]]]:
-    ids = defaultdict(list)
-    for copy in copies:
-        ids[copy.row[trades.ACCOUNT]].append(copy.row[trades.ID])
-    return ids.items()

@@ -1,6 +1,7 @@
 """Sorts a batch of an import's trades into new ones, repeats and later states of known ones."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from tradelore.core.domain.copies import is_same_trade, merged
 from tradelore.core.domain.errors import ConflictError
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import UNKNOWN, to_microseconds
-from tradelore.service.imports.intake import Intake, ids_by_account, trade_of
+from tradelore.service.imports.intake import Intake, trade_of
 from tradelore.service.labels import regime_at
 from tradelore.store import candles, configuration, trades
 from tradelore.store.contract import Session
@@ -28,7 +29,7 @@ def sort_batch(session: Session, batch: Sequence[Copy], intake: Intake) -> Sorte
     """Raises ConflictError where an id already names another trade."""
     stored = {
         (account, each.stated.id): each
-        for account, ids in ids_by_account(batch)
+        for account, ids in _ids_by_account(batch)
         for each in trades.with_ids(session, account, ids)
     }
     currencies = {name: currency for name, currency, _ in configuration.accounts(session)}
@@ -72,3 +73,10 @@ def labelled(session: Session, trade: Trade, known: StoredTrade) -> Trade:
     return replace(
         trade, volatility=regime.volatility, trend=regime.trend if trade.trend == UNKNOWN else trade.trend
     )
+
+
+def _ids_by_account(copies: Iterable[Copy]) -> Iterable[tuple[str, list[str]]]:
+    ids = defaultdict(list)
+    for copy in copies:
+        ids[copy.row[trades.ACCOUNT]].append(copy.row[trades.ID])
+    return ids.items()

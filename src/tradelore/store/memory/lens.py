@@ -45,8 +45,8 @@ _BEFORE_ALL: Order = (FROM_THE_START, 0, "", "")
 class Refolded:
     """One signal's memory, ready to store."""
 
-    cells: dict[CellKey, str]
-    snapshots: dict[int, tuple[int, str]]
+    cells: dict[CellKey, bytes]
+    snapshots: dict[int, tuple[int, bytes]]
     """By the number of trades in it: when its last trade became known, and its state."""
     untouched: set[int] = field(default_factory=set)
     """Stored snapshots that still hold."""
@@ -153,14 +153,14 @@ class Lens:
         rows = self._session.all(_SETUP_CELLS, (self.name, *setup))
         return encoding.from_rows({(volatility, symbol): state for volatility, symbol, state in rows})
 
-    def _put_cells(self, key: SignalKey, cells: dict[CellKey, str]) -> None:
+    def _put_cells(self, key: SignalKey, cells: dict[CellKey, bytes]) -> None:
         self._session.run_many(_PUT_CELL, [(self.name, *key, *cell, state) for cell, state in cells.items()])
 
     def _sizes_before(self, key: SignalKey, moment: int) -> set[int]:
         sql = f"SELECT size FROM memory_snapshots WHERE {_SIGNAL} AND learned_at < ?"
         return {size for (size,) in self._session.all(sql, (self.name, *key, moment))}
 
-    def _stored_snapshot(self, key: SignalKey, size: int) -> tuple[int, str]:
+    def _stored_snapshot(self, key: SignalKey, size: int) -> tuple[int, bytes]:
         sql = f"SELECT learned_at, state FROM memory_snapshots WHERE {_SIGNAL} AND size = ?"
         return self._session.all(sql, (self.name, *key, size))[0]
 

@@ -79,7 +79,6 @@ CREATE TABLE trade_rows (
     PRIMARY KEY (account, id)
 );
 CREATE INDEX trades_by_signal ON trade_rows (signal_key, side, learned_at);
-CREATE INDEX trades_by_setup ON trade_rows (symbol_key, signal_key, side, volatility);
 CREATE INDEX trades_by_time ON trade_rows (entered_at);
 
 -- An import counts only from its closing event.
@@ -155,7 +154,7 @@ CREATE TABLE memory_cells (
     side TEXT NOT NULL,
     volatility TEXT NOT NULL,
     symbol_key TEXT NOT NULL,
-    state TEXT NOT NULL,
+    state BLOB NOT NULL,
     PRIMARY KEY (lens, signal_key, side, volatility, symbol_key)
 );
 CREATE INDEX memory_by_symbol ON memory_cells (lens, symbol_key, volatility);
@@ -166,7 +165,7 @@ CREATE TABLE memory_snapshots (
     side TEXT NOT NULL,
     size BIGINT NOT NULL,
     learned_at BIGINT NOT NULL,
-    state TEXT NOT NULL,
+    state BLOB NOT NULL,
     PRIMARY KEY (lens, signal_key, side, size)
 );
 
