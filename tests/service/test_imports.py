@@ -49,6 +49,14 @@ def test_a_copy_cut_off_by_the_exports_dates_replaces_nothing(book, service):
     assert book.trades() == [trade(0)]
 
 
+@pytest.mark.parametrize("together", [True, False])
+def test_a_cut_off_copy_closes_a_trade_that_is_still_open(book, service, together):
+    files = [history([still_open(trade(0))]), history([trade(0, signal="unlabelled")], whole=False)]
+    for command in [files] if together else [files[:1], files[1:]]:
+        import_histories(service, command)
+    assert book.trades() == [trade(0)]
+
+
 def test_a_changed_result_is_taken_with_a_warning(book, service):
     load(service, [trade(0)])
     assert "another result" in load(service, [trade(0, -2)]).warnings[0]

@@ -54,6 +54,11 @@ def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
     return with_changes(known, changes, kept)
 
 
+def closed_by(known: Trade, cut_off: Trade, kept: Collection[str] = ()) -> Trade:
+    """A copy that an export's dates cut short replaces nothing, but it may bring the outcome."""
+    return merged(known, cut_off, kept) if cut_off.is_finished and not known.is_finished else known
+
+
 def with_changes(known: Trade, changes: dict[str, Any], kept: Collection[str]) -> Trade:
     """Apply what a source now says, except to fields that were corrected by hand.
 

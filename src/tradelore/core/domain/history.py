@@ -20,7 +20,7 @@ class SourceTrade(NamedTuple):
     place: str
     """Where it stands in the file, for messages: "row 17"."""
     whole: bool = True
-    """False when the export's date range cut off part of it. Such a copy never replaces another."""
+    """False when the export's date range cut off part of it. Such a copy can only close an open one."""
 
 
 @dataclass(slots=True)

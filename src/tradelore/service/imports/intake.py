@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from tradelore.core.domain.copies import is_same_trade, merged
+from tradelore.core.domain.copies import closed_by, is_same_trade, merged
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.fills import TRADE_ID_PREFIX
 from tradelore.core.domain.history import History
@@ -72,7 +72,9 @@ class Intake:
                 "give each trade an id of its own"
             )
         if earlier.whole != copy.whole:
-            return earlier if earlier.whole else copy
+            whole, cut_off = (earlier, again) if earlier.whole else (copy, known)
+            trade = closed_by(trade_of(whole), cut_off)
+            return replace(whole, row=trades.plain_row(trade), whole=trade == trade_of(whole))
         if not is_same_trade(known, again):
             raise InputError(
                 f"{self.where(copy)}, id: {again.id} names another trade in {self.where(earlier)}; "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tradelore.core.domain.copies import is_same_trade, merged
+from tradelore.core.domain.copies import closed_by, is_same_trade, merged
 from tradelore.core.domain.errors import ConflictError
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import UNKNOWN, to_microseconds
@@ -55,8 +55,10 @@ def sort_batch(session: Session, batch: Sequence[Copy], intake: Intake) -> Sorte
 
 def revision(known: StoredTrade, copy: Copy, intake: Intake) -> Trade:
     trade = trade_of(copy)
-    if trade == known.stated or not copy.whole:
+    if trade == known.stated:
         return known.stated
+    if not copy.whole:
+        return closed_by(known.stated, trade, known.kept)
     if not is_same_trade(known.stated, trade, known.kept):
         raise ConflictError(
             f"{intake.where(copy)}, id: {trade.id} already names another trade in account {trade.account}, "

@@ -130,5 +130,5 @@ def _present(run: Run, report: "WhatIf", html: Path | None, factors: Path | None
         from tradelore.interfaces.reports.whatif_terminal import show
 
         show(report, Console())
-    for path in filter(None, (html, factors)):
-        warn(f"Wrote {path}")
+        for path in filter(None, (html, factors)):
+            run.out.line(f"Wrote {path}")
