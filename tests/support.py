@@ -54,7 +54,7 @@ def trade(number, result=-1, **changes):
 def record(book, *trades):
     for each in trades:
         stated = {field.name: getattr(each, field.name) for field in fields(each)}
-        del stated["status"], stated["known_at"]
+        del stated["status"], stated["known_at"], stated["exposure"], stated["unconfirmed"]
         book.record_trade(**stated)
 
 

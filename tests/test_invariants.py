@@ -25,8 +25,8 @@ from tradelore.core.gate.decide import decide
 from tradelore.core.gate.policy import preset
 from tradelore.core.ledger.merkle import leaf_hash
 from tradelore.service.audit import rebuild, verify
-from tradelore.service.gate import judge
-from tradelore.store import log, projection, verdicts
+from tradelore.service.gate import judge_in_book
+from tradelore.store import configuration, log, projection, verdicts
 
 
 def test_the_log_is_the_truth(book, service):
@@ -55,7 +55,9 @@ def test_decide_is_pure(book, service, clock):
     verdict = ask(book, stake="1234.5678")
     with service.reading() as work:
         intent = verdicts.intent_of(verdicts.find(work.session, verdict.intent_id))
-        facts = judge(work.session, intent, preset("default"), clock())[0].facts
+        facts = judge_in_book(work.session, intent, configuration.in_force(work.session), clock())["live"][
+            0
+        ].facts
     service.close()
     with decimal.localcontext(prec=2):
         ruling = decide(intent, facts, preset("default"), clock())

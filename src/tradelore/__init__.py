@@ -9,6 +9,7 @@ from tradelore.client.book import Book
 from tradelore.core.domain.errors import (
     BookError,
     ConflictError,
+    ForbiddenError,
     InputError,
     NotFoundError,
     TradeloreError,
@@ -26,6 +27,7 @@ __all__ = [
     "ConflictError",
     "Evidence",
     "Exit",
+    "ForbiddenError",
     "InputError",
     "NotFoundError",
     "Reason",

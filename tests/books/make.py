@@ -8,8 +8,13 @@ from pathlib import Path
 
 from tests.support import Clock, ask, hours, load, record, rising_candles, trade
 from tradelore import Book
+from tradelore.core.gate.policy import Policy
+from tradelore.core.operations.access import CREATE_TOKEN, REVOKE_TOKEN, CreateToken, RevokeToken
 from tradelore.core.operations.configuration import SET_ACCOUNT, SET_ALIAS, SetAccount, SetAlias
+from tradelore.core.operations.limits import RECORD_TRANSFER, TransferRequest
+from tradelore.core.operations.policies import OBSERVE_POLICY, ObservePolicy
 from tradelore.service.books import open_book
+from tradelore.service.whatif import record_trial, replay_book
 from tradelore.store.migrations import FORMAT_VERSION
 
 
@@ -28,6 +33,24 @@ def fill_book(service):
     book.activate_policy("loss-count")
     ask(book, symbol="ETHUSDT")
     book.activate_policy("default")
+    limits = {"open_positions": {"max": 9}, "losing_streak": {"max": 50}}
+    limited = Policy.parse({"name": "limited", "limits": limits})
+    record_trial(service, limited, replay_book(service, [limited], sources=["the book"]))
+    service.call(OBSERVE_POLICY, ObservePolicy(policy=limited))
+    book.release(ask(book, signal="new").intent_id)
+    ask(book, signal="new")
+    book.add_to_trade(
+        book.open_trade(id="grown", account="live", symbol="ES", side="long", stake=5).id, stake=5
+    )
+    book.heartbeat(account="other", provenance="broker")
+    service.call(SET_ACCOUNT, SetAccount(name="other", drop_feed=True))
+    service.call(RECORD_TRANSFER, TransferRequest(account="live", amount=1000))
+    for name in ("kept", "revoked"):
+        service.call(CREATE_TOKEN, CreateToken(name=name, role="agent"))
+    service.call(REVOKE_TOKEN, RevokeToken(name="revoked"))
+    book.halt(reason="news")
+    book.resume(reset=True)
+    book.halt(account="live")
 
 
 if __name__ == "__main__":

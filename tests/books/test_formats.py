@@ -34,4 +34,4 @@ def test_a_book_of_every_format_opens_whole(version, tmp_path, clock):
 
 def test_the_newest_sample_has_every_kind_of_event(tmp_path, clock):
     with opened(FORMAT_VERSION, tmp_path, clock) as service:
-        assert set(event_types(service)) == {type for type, _ in projection._EFFECTS}
+        assert set(event_types(service)) == {type for type, _ in projection.EFFECTS}

@@ -10,6 +10,7 @@ REQUESTS = {
     Book.gate: gate.GateRequest,
     Book.recall: gate.RecallRequest,
     Book.record_trade: trades.CreateTrade,
+    Book.add_to_trade: trades.AddToTrade,
     Book.reduce_trade: trades.ReduceTrade,
     Book.close_trade: trades.CloseTrade,
     Book.invalidate_trade: trades.InvalidateTrade,

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.books.make import fill_book
 from tests.support import Clock, ask, histories, hours, load, record, tables, tamper, trade
 from tradelore import Book, BookError
-from tradelore.core.operations.configuration import SET_ACCOUNT, SET_ALIAS, SetAccount, SetAlias
+from tradelore.core.operations.configuration import SET_ALIAS, SetAlias
 from tradelore.service.audit import rebuild, verify
 from tradelore.service.books import scratch_book
 from tradelore.store import log
@@ -14,6 +15,14 @@ TABLE_EDITS = {
     "accounts": "UPDATE accounts SET currency = 'EUR'",
     "aliases": "DELETE FROM aliases",
     "policies": "UPDATE policies SET document = replace(document, '-0.05', '-9.0')",
+    "tokens": "UPDATE tokens SET role = 'operator'",
+    "halts": "DELETE FROM halts",
+    "resets": "UPDATE resets SET at = at + 1",
+    "transfers": "UPDATE transfers SET amount = '1000000'",
+    "feeds": "UPDATE feeds SET seen_at = seen_at + 1",
+    "adds": "UPDATE adds SET stake = '1'",
+    "reservations": "DELETE FROM reservations",
+    "tracks": "DELETE FROM tracks",
     "unclosed_imports": "INSERT INTO unclosed_imports SELECT max(import_id) FROM trade_rows",
     "trade_rows": "UPDATE trade_rows SET pnl = '100' WHERE id = 't3'",
     "exits": "UPDATE exits SET pnl = '0'",
@@ -26,7 +35,7 @@ TABLE_EDITS = {
 }
 LOG_EDITS = [
     "UPDATE events SET payload = CAST(replace(CAST(payload AS TEXT), '-100', '100') AS BLOB) "
-    "WHERE sequence = 4",
+    "WHERE type = 'import.added'",
     "UPDATE events SET payload = 'text' WHERE sequence = 4",
     "UPDATE events SET nodes = zeroblob(32) WHERE sequence = 3",
     "UPDATE events SET recorded_at = 1 WHERE sequence = 3",
@@ -41,18 +50,15 @@ LOG_EDITS = [
 
 @pytest.fixture
 def filled(service, book):
-    load(service, [trade(number, rationale="an excuse") for number in range(300)])
-    service.call(SET_ACCOUNT, SetAccount(name="live", currency="USD"))
-    service.call(SET_ALIAS, SetAlias(symbol="GOLD", target="XAUUSD"))
-    book.close_trade(book.open_trade(symbol="GOLD", side="short").id, pnl=5)
-    book.record_fill(id="f", symbol="ES", side="buy", quantity=1, price=10, at=hours(0))
+    fill_book(service)
+    load(service, [trade(number) for number in range(20, 300)])
     ask(book)
     return service
 
 
 def test_a_sound_book_verifies(filled):
     result = verify(filled)
-    assert (result.ok, result.problems, result.verdicts, len(result.root)) == (True, (), 1, 64)
+    assert (result.ok, result.problems, result.verdicts, len(result.root)) == (True, (), 5, 64)
 
 
 @pytest.mark.parametrize("table", DERIVED_TABLES)

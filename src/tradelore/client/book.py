@@ -1,6 +1,7 @@
 """A book as programs use it."""
 
 import logging
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from os import PathLike
@@ -8,11 +9,11 @@ from secrets import token_hex
 from typing import Any, Protocol, Self
 
 from tradelore.client.policies import load_policy
-from tradelore.core.domain.errors import BookError, ConflictError, InputError
+from tradelore.core.domain.errors import ConflictError, InputError, TradeloreError
 from tradelore.core.domain.lifecycle import Exit
 from tradelore.core.domain.trade import Trade
 from tradelore.core.gate.verdict import Verdict, unavailable
-from tradelore.core.operations import configuration, gate, queries, trades
+from tradelore.core.operations import gate, limits, market, policies, queries, trades
 from tradelore.core.operations.gate import Recall
 from tradelore.core.operations.operation import Operation, Q, R
 from tradelore.core.operations.queries import Stats
@@ -55,6 +56,14 @@ class Book:
         confidence: Number | None = None,
         rationale: str | None = None,
         context: str | None = None,
+        min_stake: Number | None = None,
+        adds_to: str | None = None,
+        reserve_seconds: int | None = None,
+        entry_price: Number | None = None,
+        stop_price: Number | None = None,
+        target_price: Number | None = None,
+        hold_seconds: int | None = None,
+        fee_rate: Number | None = None,
     ) -> Verdict:
         """Ask whether an entry may go out, and at what size. If the book fails, the answer is a block.
 
@@ -67,7 +76,7 @@ class Book:
         except (InputError, ConflictError):
             raise
         except Exception as error:  # noqa: BLE001 - Whatever went wrong, the entry is refused.
-            _log.error("Entry blocked: %s", error, exc_info=not isinstance(error, BookError))
+            _log.error("Entry blocked: %s", error, exc_info=not isinstance(error, TradeloreError))
             return unavailable(intent_id, str(error) or type(error).__name__, datetime.now(UTC))
 
     def recall(
@@ -145,6 +154,22 @@ class Book:
     ) -> Trade:
         """Record an opened position. With a verdict's `intent_id` it takes on that intent's reasoning."""
         return self._call(trades.CREATE_TRADE, locals())
+
+    def add_to_trade(
+        self,
+        id: str,
+        *,
+        stake: Number,
+        quantity: Number | None = None,
+        price: Number | None = None,
+        fees: Number | None = None,
+        at: Time | None = None,
+        add_id: str | None = None,
+        intent_id: str | None = None,
+        account: str | None = None,
+    ) -> Trade:
+        """Record that an open position was enlarged. Ask the gate first, with `adds_to`."""
+        return self._call(trades.ADD_TO_TRADE, locals())
 
     def reduce_trade(
         self,
@@ -228,6 +253,15 @@ class Book:
         """Record a buy or a sell, however late or repeated. Returns the trades that it changed."""
         return list(self._call(trades.RECORD_FILL, locals()).trades)
 
+    def record_candles(
+        self, *, symbol: str, seconds: int, candles: Iterable[Sequence[Number | Time | None]]
+    ) -> None:
+        """Store up to 1,000 closed bars of `seconds` each, as (open time, open, high, low, close, volume).
+
+        Candles give regimes to entries that name none, and outcomes to blocked ones.
+        """
+        self._call(market.RECORD_CANDLES, {"symbol": symbol, "seconds": seconds, "candles": list(candles)})
+
     def trade(self, id: str, *, account: str | None = None, as_of: Time | None = None) -> Trade:
         """One trade, or NotFoundError."""
         return self._call(queries.QUERY_TRADE, locals()).trade
@@ -265,9 +299,25 @@ class Book:
         """Counts of trades, and realised P&L by currency."""
         return self._call(queries.QUERY_STATS, locals())
 
+    def release(self, intent_id: str) -> None:
+        """Give back the room that an allowed intent reserved, because its order was never placed."""
+        self._call(limits.RELEASE, locals())
+
+    def heartbeat(self, *, account: str | None = None, provenance: str | None = None) -> None:
+        """Say that every outcome of the account so far is reported. A `stale_feed` limit needs this."""
+        self._call(limits.HEARTBEAT, locals())
+
+    def halt(self, *, account: str | None = None, reason: str | None = None) -> None:
+        """Refuse every entry and add, in one account or the whole book, until an operator resumes."""
+        self._call(limits.HALT, locals())
+
+    def resume(self, *, account: str | None = None, reason: str | None = None, reset: bool = False) -> None:
+        """Lift a halt. With `reset`, daily loss, drawdown and losing streak start from zero there."""
+        self._call(limits.RESUME, locals())
+
     def activate_policy(self, policy: str | PathLike[str]) -> None:
         """Make `default`, `loss-count` or a TOML file the book's policy, for everyone who uses the book."""
-        self._call(configuration.ACTIVATE_POLICY, {"policy": load_policy(policy)})
+        self._call(policies.ACTIVATE_POLICY, {"policy": load_policy(policy)})
 
     def close(self) -> None:
         self._transport.close()

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from tradelore.core.domain.errors import BookError, TradeloreError
 from tradelore.core.domain.events import Event
-from tradelore.service.gate import judge
+from tradelore.service.gate import judge_in_book
 from tradelore.service.service import Service
 from tradelore.store import configuration, log, projection, verdicts
 from tradelore.store.audit import BrokenLogError, checked_events, differences
@@ -94,7 +94,11 @@ def _replay(session: Session, event: Event, *, recompute: bool) -> None:
 
 
 def _follows(session: Session, event: Event) -> bool:
-    policy = configuration.active_policy(session)
-    recollection, ruling = judge(session, verdicts.intent_of(event), policy, event.recorded_at)
-    judgement = verdicts.logged_judgement(recollection.facts, ruling)
-    return all(event.body[name] == value for name, value in judgement.items())
+    in_force = configuration.in_force(session)
+    judged = judge_in_book(session, verdicts.intent_of(event), in_force, event.recorded_at)
+    again = [
+        verdicts.logged_judgement(in_force.policies[mode], recollection.facts, ruling, "")
+        for mode, (recollection, ruling) in judged.items()
+    ]
+    logged = filter(None, (event.body, event.body["observation"]))
+    return list(map(verdicts.without_words, logged)) == list(map(verdicts.without_words, again))

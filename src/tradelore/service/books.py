@@ -7,7 +7,8 @@ from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from tradelore.core.gate.policy import preset
-from tradelore.service.configuration import record_policy
+from tradelore.core.operations.operation import Caller
+from tradelore.service.policies import record_policy
 from tradelore.service.service import Clock, Service, wall_clock
 from tradelore.service.work import Work
 from tradelore.store.contract import Session
@@ -28,9 +29,9 @@ def open_book(
     """Nothing is created until the first write."""
 
     def found(session: Session) -> None:
-        work = Work(session, actor, clock())
+        work = Work(session, Caller(actor), clock())
         work.record("book.created", {"id": token_hex(16)})
-        record_policy(work, preset("default"))
+        record_policy(work, "policy.activated", preset("default"))
 
     store = SqliteStore(path, found, wait_seconds=wait_seconds, durable=durable)
     return Service(store, actor=actor, clock=clock)

@@ -1,33 +1,23 @@
-"""The policy, accounts and aliases."""
+"""Accounts and aliases."""
 
 from tradelore.core.domain.errors import InputError, NotFoundError
 from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.domain.values import UNKNOWN
-from tradelore.core.gate.policy import Policy
 from tradelore.core.operations import configuration as declared
 from tradelore.core.operations.configuration import Account, Configuration
 from tradelore.service.work import Work
-from tradelore.store import configuration
+from tradelore.store import configuration, risk
 
 
 def current(work: Work, request: object = None) -> Configuration:
-    policy = configuration.active_policy(work.session)
+    in_force = configuration.in_force(work.session)
     return Configuration(
-        policy=policy,
-        policy_version=policy.version,
+        policy=in_force.policy,
+        policy_version=in_force.policy.version,
+        observed_policy=in_force.policies.get("observe"),
         accounts=tuple(Account(*row) for row in configuration.accounts(work.session)),
-        aliases=dict(sorted(configuration.aliases(work.session).items())),
+        aliases=dict(sorted(in_force.aliases.items())),
     )
-
-
-def record_policy(work: Work, policy: Policy) -> None:
-    work.record("policy.activated", {"policy": policy.document(), "version": policy.version})
-
-
-def activate_policy(work: Work, request: declared.ActivatePolicy) -> Configuration:
-    if request.policy.version != configuration.active_policy(work.session).version:
-        record_policy(work, request.policy)
-    return current(work)
 
 
 def set_account(work: Work, request: declared.SetAccount) -> Configuration:
@@ -38,6 +28,8 @@ def set_account(work: Work, request: declared.SetAccount) -> Configuration:
         work.record(
             "account.set", {"name": after.name, "currency": after.currency, "timezone": after.timezone}
         )
+    if request.drop_feed and risk.feeds(work.session, request.name):
+        work.record("feed.dropped", {"account": request.name})
     return current(work)
 
 
@@ -60,7 +52,6 @@ def set_alias(work: Work, request: declared.SetAlias) -> Configuration:
 
 HANDLERS = {
     declared.QUERY_CONFIGURATION: current,
-    declared.ACTIVATE_POLICY: activate_policy,
     declared.SET_ACCOUNT: set_account,
     declared.SET_ALIAS: set_alias,
 }

@@ -1,17 +1,15 @@
-"""Exit decisions. They are recorded and never gated: nothing here reads a policy."""
+"""Exit decisions. They are recorded and never gated, by any policy or halt."""
 
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
-from tradelore.core.domain.errors import TradeStateError
-from tradelore.core.domain.fills import TRADE_ID_PREFIX
 from tradelore.core.domain.lifecycle import Exit, apply_exit
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import Status
 from tradelore.core.operations import trades as declared
 from tradelore.core.operations.gate import Reasoning
-from tradelore.service.trades import named, record_change
+from tradelore.service.trades import record_change, reported_on
 from tradelore.service.work import Work
 from tradelore.store import trades
 
@@ -34,10 +32,8 @@ def _exit(
     quantity: Decimal | None = None,
     pnl_r: float | None = None,
 ) -> Trade:
-    known = named(work.session, request)
+    known = reported_on(work, request)
     before = known.stated
-    if before.id.startswith(TRADE_ID_PREFIX):
-        raise TradeStateError(f"trade {before.id} is made of fills; record the closing fill instead")
     earlier = trades.exits(work.session, before.account, before.id)
     if request.exit_id and any(id == request.exit_id for id, _ in earlier):
         return known.trade
@@ -53,7 +49,7 @@ def _exit(
     trade = replace(trade, pnl_r=pnl_r, net_return=None)
     draft = work.draft()
     row = trades.EXIT_FORMAT.encode(exit, draft.text)
-    details = {"exit": dict(zip(trades.EXIT_FORMAT.columns, row, strict=True), id=request.exit_id)}
+    details = {"exit": {**trades.EXIT_FORMAT.named(row), "id": request.exit_id}}
     return record_change(work, draft, "trade.exited", trade, known, details, occurred_at=exit.at)
 
 

@@ -1,4 +1,4 @@
-"""An intent's way to a logged verdict: read, decide and append in one transaction."""
+"""An intent's way to a logged verdict: read, decide, append and reserve in one transaction."""
 
 from secrets import token_hex
 from typing import Any
@@ -7,22 +7,39 @@ from tradelore.core.domain.errors import ConflictError
 from tradelore.core.domain.events import Event
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
 from tradelore.core.domain.values import UNKNOWN, to_microseconds
-from tradelore.core.gate.decide import Ruling, decide
+from tradelore.core.domain.wire import decimal_text
+from tradelore.core.gate.decide import Ruling
 from tradelore.core.gate.explain import explain
-from tradelore.core.gate.facts import Recollection, recollect
+from tradelore.core.gate.facts import Recollection
 from tradelore.core.gate.intent import Intent
+from tradelore.core.gate.judge import judge
 from tradelore.core.gate.outcomes import setup_of
-from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.verdict import Verdict
 from tradelore.core.operations import gate as declared
 from tradelore.core.operations.gate import Decision, Decisions, GateRequest
+from tradelore.service.halts import latch
 from tradelore.service.labels import regime_at
 from tradelore.service.work import Work
-from tradelore.store import configuration, log, verdicts
+from tradelore.store import configuration, log, trades, verdicts
+from tradelore.store.configuration import InForce, Mode
 from tradelore.store.contract import Session
 from tradelore.store.memory.lens import Lens
+from tradelore.store.risk import StoredRisk
 
-_TERMS = ("account", "symbol", "side", "signal", "stake", "currency", "leverage", "volatility", "trend")
+_TERMS = (
+    "account",
+    "symbol",
+    "side",
+    "signal",
+    "stake",
+    "currency",
+    "leverage",
+    "volatility",
+    "trend",
+    "min_stake",
+    "adds_to",
+)
+_RECORDED = ("confidence", "entry_price", "stop_price", "target_price", "hold_seconds", "fee_rate")
 
 
 def gate(work: Work, request: GateRequest) -> Verdict:
@@ -30,32 +47,45 @@ def gate(work: Work, request: GateRequest) -> Verdict:
     if request.intent_id and (earlier := verdicts.find(session, request.intent_id)):
         _require_same_terms(earlier, request)
         return verdicts.verdict_of(session, earlier)
-    intent, notes = _intent(work, request)
-    policy = configuration.active_policy(session)
-    recollection, ruling = judge(session, intent, policy, work.now)
-    explanation = explain(intent, recollection, ruling, policy)
+    in_force = configuration.in_force(session)
+    intent, derived, notes = _intent(work, request, in_force)
+    judged = judge_in_book(session, intent, in_force, work.now)
+    recollection, ruling = judged["live"]
+    explanation = explain(intent, recollection, ruling, in_force.policy)
     draft = work.draft()
     body = {
         "intent": verdicts.logged_intent(intent),
-        "derived": [name for name in _TERMS if getattr(intent, name) != getattr(request, name)],
+        "derived": derived,
         "rationale": draft.text(request.rationale),
         "context": draft.text(request.context),
-        "policy": policy.name,
-        "policy_version": policy.version,
-        **verdicts.logged_judgement(recollection.facts, ruling),
-        "sentence": explanation.sentence,
+        **verdicts.logged_judgement(in_force.policy, recollection.facts, ruling, explanation.sentence),
         "evidence": verdicts.logged_evidence(session, explanation.evidence),
         "notes": notes + explanation.notes,
+        "reservation": _reservation(request, ruling, in_force, work.now),
+        "observation": None,
     }
-    return verdicts.verdict_of(session, work.record("verdict.issued", body, draft))
+    if observed := in_force.policies.get("observe"):
+        sentence = explain(intent, *judged["observe"], observed).sentence
+        body["observation"] = verdicts.logged_judgement(
+            observed, judged["observe"][0].facts, judged["observe"][1], sentence
+        )
+    event = work.record("verdict.issued", body, draft)
+    latch(work, ruling.caps)
+    return verdicts.verdict_of(session, event)
 
 
-def judge(session: Session, intent: Intent, policy: Policy, now: int) -> tuple[Recollection, Ruling]:
-    """Derive the facts from the tables and decide. Writes nothing."""
-    aliases = configuration.aliases(session)
+def judge_in_book(
+    session: Session, intent: Intent, in_force: InForce, now: int
+) -> dict[Mode, tuple[Recollection, Ruling]]:
+    """What each policy in force makes of an intent. Writes nothing."""
+    aliases, risk = in_force.aliases, StoredRisk(session, in_force, now)
     setup = setup_of(intent.signal, intent.side, intent.volatility, intent.symbol, aliases)
-    recollection = recollect(Lens(session, policy.memory, aliases), setup, policy, now)
-    return recollection, decide(intent, recollection.facts, policy, now)
+    kinds = (False, True) if in_force.has_unconfirmed else (False,)
+    judged = {}
+    for mode, policy in in_force.policies.items():
+        memories = [Lens(session, policy.memory, aliases, unconfirmed=kind, mode=mode) for kind in kinds]
+        judged[mode] = judge(intent, setup, memories, risk, policy, aliases, now)
+    return judged
 
 
 def query_verdicts(work: Work, request: declared.VerdictsRequest) -> Decisions:
@@ -68,27 +98,52 @@ def query_verdicts(work: Work, request: declared.VerdictsRequest) -> Decisions:
     return Decisions(tuple(_decision(work.session, event) for event in events))
 
 
-def _intent(work: Work, request: GateRequest) -> tuple[Intent, list[str]]:
-    terms: dict[str, Any] = {name: getattr(request, name) for name in _TERMS}
-    note = None
-    if request.currency == UNKNOWN:
-        terms["currency"] = configuration.currency_of(work.session, request.account)
-    if request.volatility == UNKNOWN:
+def _intent(work: Work, request: GateRequest, in_force: InForce) -> tuple[Intent, dict[str, Any], list[str]]:
+    """The intent; what the request said of each term that the book then set; and notes on that."""
+    found: dict[str, Any] = {}
+    notes = []
+    if request.currency == UNKNOWN and in_force.has_accounts:
+        found["currency"] = configuration.currency_of(work.session, request.account)
+    if request.volatility == UNKNOWN and in_force.has_candles:
         regime, note = regime_at(work.session, request.symbol, work.now)
-        terms["volatility"] = regime.volatility
-        if request.trend == UNKNOWN:
-            terms["trend"] = regime.trend
-    intent = Intent(id=request.intent_id or token_hex(16), confidence=request.confidence, **terms)
-    return intent, [note] if note else []
+        found |= {
+            "volatility": regime.volatility,
+            "trend": regime.trend if request.trend == UNKNOWN else request.trend,
+        }
+        notes += [note] if note else []
+    if request.adds_to and not _can_add_to(work.session, request, request.adds_to):
+        found["adds_to"] = None
+        notes.append(
+            f"The book has no such open trade as {request.adds_to}, so this counts as a new position."
+        )
+    stated = {name: getattr(request, name) for name in (*_TERMS, *_RECORDED)}
+    derived = {name: stated[name] for name, value in found.items() if value != stated[name]}
+    return Intent(id=request.intent_id or token_hex(16), **stated | found), derived, notes
+
+
+def _can_add_to(session: Session, request: GateRequest, id: str) -> bool:
+    stored = trades.find(session, request.account, id)
+    if stored is None or stored.stated.status not in ("open", "partial") or stored.stated.unconfirmed:
+        return False
+    return (stored.stated.side, canonical_symbol(stored.stated.symbol)) == (
+        request.side,
+        canonical_symbol(request.symbol),
+    )
+
+
+def _reservation(request: GateRequest, ruling: Ruling, in_force: InForce, now: int) -> dict[str, Any] | None:
+    seconds = [each.limits.reservation_seconds for each in in_force.policies.values() if each.limits.reserves]
+    if not seconds or not ruling.stake_factor:
+        return None
+    until = now + max(seconds[0], request.reserve_seconds or 0) * 1_000_000
+    return {"exposure": decimal_text(ruling.stake * request.leverage), "until": until}
 
 
 def _require_same_terms(earlier: Event, request: GateRequest) -> None:
     intent = verdicts.intent_of(earlier)
     forms: dict[str, Any] = {"symbol": canonical_symbol, "signal": canonical_signal}
     for name in _TERMS:
-        before, now = getattr(intent, name), getattr(request, name)
-        if name in earlier.body["derived"] and now == UNKNOWN:
-            continue
+        before, now = earlier.body["derived"].get(name, getattr(intent, name)), getattr(request, name)
         if forms[name](before) != forms[name](now) if name in forms else before != now:
             raise ConflictError(
                 f"intent_id: {intent.id} was used before with {name} {before}, not {now}; "

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from tradelore.core.domain.fills import Fill
@@ -28,6 +29,13 @@ def completed(draft: Draft, entry: Entry, opened_at: datetime | None) -> Entry:
             name: draft.adopt(logged.body[name]) for name in ("rationale", "context")
         }
         known = {name: stated[name] for name in _FROM_INTENT}
+        known["leverage"] = Decimal(stated["leverage"])
+        if (
+            isinstance(entry, Trade)
+            and logged.body["stake_factor"]
+            and not (entry.quantity and entry.entry_price)
+        ):
+            known["stake"] = Decimal(logged.body["stake"])
     if known.get("currency", UNKNOWN) == UNKNOWN:
         known["currency"] = configuration.currency_of(session, entry.account)
     # The gate looked under the intent's regime, so the outcome belongs there, even under "unknown".

@@ -6,15 +6,13 @@ from datetime import datetime
 from decimal import Decimal
 
 from tradelore.core.domain.errors import NotFoundError
-from tradelore.core.domain.fills import TRADE_ID_PREFIX
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import Provenance, to_microseconds
 from tradelore.core.operations import queries as declared
 from tradelore.core.operations.queries import Stats, Subtotal, TradeDetail, TradePage
-from tradelore.service.fills import exits_from_fills
 from tradelore.service.trades import named
 from tradelore.service.work import Work
-from tradelore.store import trades
+from tradelore.store import fills, trades
 from tradelore.store.selection import NEWEST_FIRST, Picker
 
 _Group = tuple[str, Provenance, str]
@@ -30,18 +28,22 @@ def query_trade(work: Work, request: declared.TradeRequest) -> TradeDetail:
     trade, as_of = named(work.session, request).trade, request.as_of
     if as_of and (trade.opened_at or trade.closed_at or as_of) > as_of:
         raise NotFoundError(f"id: trade {trade.id} had not opened by {as_of.isoformat()}")
-    if trade.id.startswith(TRADE_ID_PREFIX):
-        exits = exits_from_fills(work.session, trade)
-    else:
-        exits = [exit for _, exit in trades.exits(work.session, trade.account, trade.id)]
-    known = tuple(exit for exit in exits if not as_of or exit.at <= as_of)
-    return TradeDetail(trade=_as_of(trade, as_of), exits=known)
+    return TradeDetail(
+        trade=_as_of(trade, as_of),
+        adds=tuple(
+            add for add in trades.adds(work.session, trade.account, trade.id) if not as_of or add.at <= as_of
+        ),
+        exits=tuple(
+            exit
+            for exit in fills.exits_of(work.session, trade.account, trade.id)
+            if not as_of or exit.at <= as_of
+        ),
+    )
 
 
 def query_stats(work: Work, request: declared.Selection) -> Stats:
     as_of = _microseconds(request.as_of)
     picker = _picker(work, request).without("status", "invalidated")
-    picker.without("provenance", None if request.provenance else "shadow")
     tallies: dict[_Group, Counter[str]] = defaultdict(Counter)
     net: dict[_Group, Decimal] = defaultdict(Decimal)
     fees: dict[_Group, Decimal] = defaultdict(Decimal)
@@ -88,6 +90,7 @@ def _picker(work: Work, request: declared.Selection) -> Picker:
     return (
         Picker(work.session)
         .equal(account=request.account, side=request.side, provenance=request.provenance)
+        .without("provenance", None if request.provenance else "shadow")
         .symbol(request.symbol)
         .signal(request.signal)
         .entered_by(_microseconds(request.as_of))

@@ -7,8 +7,21 @@ from decimal import localcontext
 from typing import Any
 
 from tradelore.core.domain.values import MONEY
-from tradelore.core.operations.operation import Operation, Q, R
-from tradelore.service import configuration, exits, fills, gate, queries, recall, trades
+from tradelore.core.operations.operation import Caller, Operation, Q, R
+from tradelore.service import (
+    access,
+    configuration,
+    exits,
+    feeds,
+    fills,
+    gate,
+    halts,
+    policies,
+    queries,
+    recall,
+    status,
+    trades,
+)
 from tradelore.service.work import Work
 from tradelore.store.contract import Session, Store
 
@@ -17,7 +30,20 @@ Clock = Callable[[], int]
 
 HANDLERS: dict[Operation[Any, Any], Callable[[Work, Any], Any]] = {
     operation: handler
-    for topic in (gate, recall, trades, exits, fills, queries, configuration)
+    for topic in (
+        gate,
+        recall,
+        trades,
+        exits,
+        fills,
+        queries,
+        halts,
+        status,
+        feeds,
+        policies,
+        configuration,
+        access,
+    )
     for operation, handler in topic.HANDLERS.items()
 }
 
@@ -27,15 +53,24 @@ def wall_clock() -> int:
 
 
 class Service:
+    """Without a caller, an operation runs as the operator: whoever can open the file is trusted."""
+
     def __init__(self, store: Store, *, actor: str, clock: Clock = wall_clock) -> None:
         self.store = store
-        self.actor = actor
+        self.owner = Caller(actor)
         self.clock = clock
 
-    def call(self, operation: Operation[Q, R], request: Q) -> R:
-        with self.writing() if operation.writes else self.reading() as work:
-            reply: R = HANDLERS[operation](work, request)
+    def call(self, operation: Operation[Q, R], request: Q, caller: Caller | None = None) -> R:
+        if caller:
+            request = access.permitted(operation, request, caller)
+        with localcontext(MONEY), self.store.write() if operation.writes else self.store.read() as session:
+            reply: R = HANDLERS[operation](Work(session, caller or self.owner, self.clock()), request)
             return reply
+
+    def authenticate(self, token: str) -> Caller | None:
+        """None for a token that is unknown or revoked."""
+        with self.reading() as work:
+            return access.caller_with(work, token)
 
     def reading(self) -> AbstractContextManager[Work]:
         return self._work(self.store.read())
@@ -49,4 +84,4 @@ class Service:
     @contextmanager
     def _work(self, transaction: AbstractContextManager[Session]) -> Iterator[Work]:
         with localcontext(MONEY), transaction as session:
-            yield Work(session, self.actor, self.clock())
+            yield Work(session, self.owner, self.clock())

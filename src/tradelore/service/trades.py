@@ -7,14 +7,22 @@ from secrets import token_hex
 from typing import Any
 
 from tradelore.core.domain.copies import is_same_trade, merged
-from tradelore.core.domain.errors import ConflictError, InputError, NotFoundError
+from tradelore.core.domain.errors import (
+    ConflictError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    TradeStateError,
+)
 from tradelore.core.domain.fills import TRADE_ID_PREFIX
-from tradelore.core.domain.lifecycle import corrected, require_step
+from tradelore.core.domain.lifecycle import Add, apply_add, corrected, require_step
 from tradelore.core.domain.trade import Trade
 from tradelore.core.operations import trades as declared
+from tradelore.service.halts import latch_after
 from tradelore.service.labels import completed
+from tradelore.service.reports import is_unconfirmed, provenance_of, settlement
 from tradelore.service.work import Work
-from tradelore.store import trades
+from tradelore.store import fills, trades
 from tradelore.store.contract import Session
 from tradelore.store.log import Draft
 from tradelore.store.trades import StoredTrade
@@ -24,6 +32,8 @@ _OUTCOME = ("pnl", "closed_at")
 
 def create_trade(work: Work, request: declared.CreateTrade) -> Trade:
     fields: dict[str, Any] = dict(request) | {"id": request.id or token_hex(16)}
+    fields["provenance"] = provenance_of(work, request.provenance)
+    fields["unconfirmed"] = is_unconfirmed(work, request.account, fields["provenance"])
     trade = Trade(**fields, status="open" if request.closed_at is None else "closed")
     if trade.id.startswith(TRADE_ID_PREFIX):
         raise InputError(
@@ -31,16 +41,34 @@ def create_trade(work: Work, request: declared.CreateTrade) -> Trade:
         )
     draft = work.draft()
     known = trades.find(work.session, trade.account, trade.id)
-    if known:
-        trade = _updated(known, trade)
+    if known and (trade.unconfirmed or not known.stated.unconfirmed):
+        trade = _updated(work, known, trade)
         if trade == known.stated:
             return known.trade
     else:
         if not trade.is_finished and trade.opened_at is None:
             trade = replace(trade, opened_at=work.time)
-        trade = completed(draft, trade, trade.opened_at)
+        trade = completed(draft, merged(known.stated, trade) if known else trade, trade.opened_at)
     type = "trade.recorded" if trade.is_finished else "trade.opened"
-    return record_change(work, draft, type, trade, known, occurred_at=trade.closed_at or trade.opened_at)
+    details = {"reservation": None if trade.unconfirmed else settlement(work, trade.account, trade.intent_id)}
+    return record_change(
+        work, draft, type, trade, known, details, occurred_at=trade.closed_at or trade.opened_at
+    )
+
+
+def add_to_trade(work: Work, request: declared.AddToTrade) -> Trade:
+    known = reported_on(work, request)
+    before, id = known.stated, request.add_id or token_hex(16)
+    if any(add.id == id for add in trades.adds(work.session, before.account, before.id)):
+        return known.trade
+    stated = {name: getattr(request, name) for name in ("stake", "quantity", "price", "fees", "intent_id")}
+    add = Add(id=id, at=request.at or work.time, **stated)
+    trade = apply_add(before, fills.exits_of(work.session, before.account, before.id), add)
+    details = {
+        "add": trades.ADD_FORMAT.named(trades.ADD_FORMAT.plain(add)),
+        "reservation": None if trade.unconfirmed else settlement(work, trade.account, add.intent_id),
+    }
+    return record_change(work, work.draft(), "trade.added", trade, known, details, occurred_at=add.at)
 
 
 def update_trade(work: Work, request: declared.UpdateTrade) -> Trade:
@@ -80,6 +108,19 @@ def named(session: Session, request: declared.OnTrade) -> StoredTrade:
     return found[0]
 
 
+def reported_on(work: Work, request: declared.OnTrade) -> StoredTrade:
+    """The trade that an add or an exit is reported for, if this caller's word may change it."""
+    known = named(work.session, request)
+    trade = known.stated
+    if trade.id.startswith(TRADE_ID_PREFIX):
+        raise TradeStateError(f"trade {trade.id} is made of fills; record the adding or closing fill instead")
+    if _is_beyond(work, trade):
+        raise ForbiddenError(
+            f"trade {trade.id} follows its broker's feed, and an agent's report cannot change it"
+        )
+    return known
+
+
 def record_change(
     work: Work,
     draft: Draft,
@@ -94,11 +135,20 @@ def record_change(
     row = trades.logged_row(draft, trade, before, by_hand)
     body = {"trade": dict(zip(trades.COLUMNS, row, strict=True)), **(details or {})}
     work.record(type, body, draft, occurred_at=occurred_at, provenance=trade.provenance)
+    latch_after(work, trade)
     return StoredTrade(trade, tuple(row)).trade
 
 
-def _updated(known: StoredTrade, copy: Trade) -> Trade:
+def _is_beyond(work: Work, trade: Trade) -> bool:
+    if work.caller.role != "agent" or trade.unconfirmed:
+        return False
+    return trade.provenance in ("broker", "shadow") or is_unconfirmed(work, trade.account)
+
+
+def _updated(work: Work, known: StoredTrade, copy: Trade) -> Trade:
     before = known.stated
+    if copy.unconfirmed and not before.unconfirmed:
+        return before
     if not is_same_trade(before, copy, known.kept):
         raise ConflictError(
             f"id: {copy.id} already names another trade, a {before.side} on {before.symbol}; "
@@ -111,11 +161,16 @@ def _updated(known: StoredTrade, copy: Trade) -> Trade:
                     f"{name}: trade {copy.id} was recorded with {getattr(before, name)}, not "
                     f"{getattr(copy, name)}; use a correction to change it"
                 )
+    # An agent cannot rewrite an outcome, and a repeated opening must not undo the adds and exits since.
+    is_settled = work.caller.role == "agent" and (before.is_finished or _is_beyond(work, before))
+    if is_settled or (before.exposure is not None and not copy.is_finished):
+        return before
     return merged(before, copy, known.kept)
 
 
 HANDLERS = {
     declared.CREATE_TRADE: create_trade,
+    declared.ADD_TO_TRADE: add_to_trade,
     declared.UPDATE_TRADE: update_trade,
     declared.INVALIDATE_TRADE: invalidate_trade,
 }

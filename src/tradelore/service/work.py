@@ -6,6 +6,7 @@ from typing import Any
 
 from tradelore.core.domain.events import Event
 from tradelore.core.domain.values import Provenance, from_microseconds, to_microseconds
+from tradelore.core.operations.operation import Caller
 from tradelore.store import projection
 from tradelore.store.contract import Session
 from tradelore.store.log import Draft
@@ -14,7 +15,7 @@ from tradelore.store.log import Draft
 @dataclass(frozen=True, slots=True)
 class Work:
     session: Session
-    actor: str
+    caller: Caller
     now: int
     """Microseconds since the epoch, read once the transaction has begun."""
 
@@ -23,7 +24,7 @@ class Work:
         return from_microseconds(self.now)
 
     def draft(self) -> Draft:
-        return Draft(self.session, actor=self.actor, now=self.now)
+        return Draft(self.session, actor=self.caller.name, now=self.now)
 
     def record(
         self,

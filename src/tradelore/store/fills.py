@@ -1,15 +1,16 @@
 """The fills table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.fills import TRADE_ID_PREFIX, Fill, fold, opening_part
+from tradelore.core.domain.lifecycle import Exit
 from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.domain.values import to_microseconds
-from tradelore.store import log
+from tradelore.store import log, trades
 from tradelore.store.contract import Row, Session, upsert
 from tradelore.store.rows import RowFormat
 
@@ -30,12 +31,17 @@ class StoredFill:
         return None if self.row[-1] is None else Decimal(self.row[-1])
 
 
-def position_key(symbol: str, position: str | None) -> str:
-    return f"{canonical_symbol(symbol)} {position or ''}"
+def position_key(symbol: str, position: str | None, unconfirmed: bool) -> str:
+    """Unconfirmed fills make positions of their own, so that they cannot close a broker's."""
+    return f"{canonical_symbol(symbol)}{'?' * unconfirmed} {position or ''}"
+
+
+def position_of(fill: Fill) -> str:
+    return position_key(fill.symbol, fill.position, fill.unconfirmed)
 
 
 def put(session: Session, fill: dict[str, Any]) -> None:
-    key = position_key(fill["symbol"], fill["position"])
+    key = position_key(fill["symbol"], fill["position"], fill["unconfirmed"])
     session.run(_PUT, (*(fill[name] for name in FORMAT.columns), key, None))
 
 
@@ -52,7 +58,7 @@ def last_opening_before(session: Session, fill: Fill) -> StoredFill | None:
     clause = (
         "account = ? AND position_key = ? AND at < ? AND opened_with IS NOT NULL ORDER BY at DESC LIMIT 1"
     )
-    values = (fill.account, position_key(fill.symbol, fill.position), to_microseconds(fill.at))
+    values = (fill.account, position_of(fill), to_microseconds(fill.at))
     return next(_select(session, clause, values), None)
 
 
@@ -61,10 +67,29 @@ def of_position(session: Session, fill: Fill, start: Fill | None) -> Iterator[St
     clause = "account = ? AND position_key = ? AND at >= ? ORDER BY at, length(id), id"
     values = (
         fill.account,
-        position_key(fill.symbol, fill.position),
+        position_of(fill),
         to_microseconds(start.at) if start else 0,
     )
     return (each for each in _select(session, clause, values) if not start or each.fill.order >= start.order)
+
+
+def from_flat(stored: Iterable[StoredFill], start: StoredFill | None) -> Iterator[Fill]:
+    """The fills, with the first cut down to the part that opened its trade."""
+    for each in stored:
+        is_start = start is not None and each.fill.id == start.fill.id
+        yield opening_part(each.fill, each.opened_with) if is_start and each.opened_with else each.fill
+
+
+def exits_of(session: Session, account: str, trade_id: str) -> list[Exit]:
+    """Any trade's exits: as recorded, or as its fills give them."""
+    first = (
+        find(session, account, trade_id.removeprefix(TRADE_ID_PREFIX))
+        if trade_id.startswith(TRADE_ID_PREFIX)
+        else None
+    )
+    if first is None:
+        return [exit for _, exit in trades.exits(session, account, trade_id)]
+    return next(fold(from_flat(of_position(session, first.fill, first.fill), first))).exits
 
 
 def _select(session: Session, clause: str, values: Sequence[Any]) -> Iterator[StoredFill]:

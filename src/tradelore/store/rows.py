@@ -60,6 +60,9 @@ class RowFormat(Generic[T]):
     def decode(self, row: Sequence[Any], texts: Texts) -> T:
         return self.from_plain(self.with_texts(row, texts.get))
 
+    def named(self, row: Sequence[Any]) -> dict[str, Any]:
+        return dict(zip(self.columns, row, strict=True))
+
     def with_texts(self, row: Sequence[Any], exchange: Callable[[Any], Any]) -> list[Any]:
         """The row with each text exchanged for its id, or each id for its text."""
         values = list(row)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tradelore.core.domain.lifecycle import Exit
+from tradelore.core.domain.lifecycle import Add, Exit
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
 from tradelore.core.domain.trade import FINISHED, Trade, stake_free_results
 from tradelore.store import log
@@ -14,6 +14,7 @@ from tradelore.store.rows import RowFormat
 
 FORMAT = RowFormat(Trade)
 EXIT_FORMAT = RowFormat(Exit)
+ADD_FORMAT = RowFormat(Add)
 
 COLUMNS = (*FORMAT.columns, "result_r", "result_return", "corrected")
 """As logged: the trade as stated, the results derived from it, and the fields corrected by hand."""
@@ -131,6 +132,18 @@ def exits(session: Session, account: str, id: str) -> list[tuple[str | None, Exi
     )
     texts = log.texts(session, EXIT_FORMAT.text_ids(rows))
     return [(row[-1], EXIT_FORMAT.decode(row, texts)) for row in rows]
+
+
+def put_add(session: Session, account: str, id: str, add: dict[str, Any]) -> None:
+    row = (account, id, *(add[name] for name in ADD_FORMAT.columns))
+    session.run(f"INSERT INTO adds VALUES ({marks(len(row))})", row)
+
+
+def adds(session: Session, account: str, id: str) -> list[Add]:
+    sql = (
+        f"SELECT {', '.join(ADD_FORMAT.columns)} FROM adds WHERE account = ? AND trade_id = ? ORDER BY at, id"
+    )
+    return [ADD_FORMAT.from_plain(row) for row in session.all(sql, (account, id))]
 
 
 def accounts(session: Session) -> list[str]:

@@ -11,7 +11,8 @@ from tradelore.core.gate.decide import Ruling
 from tradelore.core.gate.facts import Facts
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.memory import Mark
-from tradelore.core.gate.verdict import Cap, Evidence, Reason, Verdict
+from tradelore.core.gate.policy import Policy
+from tradelore.core.gate.verdict import Cap, Evidence, Observation, Reason, Verdict
 from tradelore.core.ledger.canonical import as_stored
 from tradelore.store import log
 from tradelore.store.contract import Session
@@ -32,24 +33,36 @@ def find(session: Session, intent_id: str) -> Event | None:
 
 def newest(session: Session, as_of: int | None, limit: int, offset: int) -> list[Event]:
     rows = session.all(
-        "SELECT sequence FROM verdicts JOIN events USING (sequence) "
-        "WHERE recorded_at <= coalesce(?, recorded_at) ORDER BY sequence DESC LIMIT ? OFFSET ?",
+        "SELECT sequence FROM events WHERE type = 'verdict.issued' "
+        "AND recorded_at <= coalesce(?, recorded_at) ORDER BY sequence DESC LIMIT ? OFFSET ?",
         (as_of, limit, offset),
     )
     return [log.event_at(session, sequence) for (sequence,) in rows]
 
 
 def logged_intent(intent: Intent) -> dict[str, Any]:
-    return dict(zip(_INTENT.columns, _INTENT.plain(intent), strict=True))
+    return _INTENT.named(_INTENT.plain(intent))
 
 
 def intent_of(event: Event) -> Intent:
     return _INTENT.from_plain([event.body["intent"][name] for name in _INTENT.columns])
 
 
-def logged_judgement(facts: Facts, ruling: Ruling) -> dict[str, Any]:
-    """The part of the event that can be recomputed."""
-    return {"facts": as_stored(facts), **as_stored(ruling)}
+def logged_judgement(policy: Policy, facts: Facts, ruling: Ruling, sentence: str) -> dict[str, Any]:
+    judgement: dict[str, Any] = as_stored(ruling)
+    judgement.update(
+        policy=policy.name, policy_version=policy.version, facts=as_stored(facts), sentence=sentence
+    )
+    return judgement
+
+
+def without_words(judgement: Mapping[str, Any]) -> list[Any]:
+    """The part of a logged judgement that must come out the same again. Its wording is free to improve."""
+    caps = [
+        {**cap, "reason": cap["reason"] and {**cap["reason"], "lifts": None, "detail": None}}
+        for cap in judgement["caps"]
+    ]
+    return [caps, *(judgement[name] for name in ("facts", "action", "stake_factor", "stake", "refusals"))]
 
 
 def logged_evidence(session: Session, marks: Sequence[Mark]) -> list[list[Any]]:
@@ -79,7 +92,14 @@ def verdict_of(session: Session, event: Event) -> Verdict:
         caps=caps,
         evidence=tuple(_EVIDENCE.decode(row, texts) for row in body["evidence"]),
         notes=tuple(body["notes"]),
+        reserved_until=body["reservation"] and from_microseconds(body["reservation"]["until"]),
+        observation=body["observation"] and _observation(body["observation"]),
     )
+
+
+def _observation(logged: Mapping[str, Any]) -> Observation:
+    stated = {name: logged[name] for name in ("policy", "policy_version", "action", "stake_factor")}
+    return Observation(**stated, rationale=logged["sentence"])
 
 
 def _cap(logged: Mapping[str, Any]) -> Cap:
@@ -92,6 +112,4 @@ def _reason(logged: Mapping[str, Any]) -> Reason:
         for number in (logged["limit"], logged["observed"])
     )
     lifts_at = logged["lifts_at"] and datetime.fromisoformat(logged["lifts_at"])
-    return Reason(
-        code=logged["code"], limit=limit, observed=observed, lifts=logged["lifts"], lifts_at=lifts_at
-    )
+    return Reason(**{**logged, "limit": limit, "observed": observed, "lifts_at": lifts_at})

@@ -9,6 +9,7 @@ from tradelore import Book
 from tradelore.adapters.importers.detect import read_history
 from tradelore.core.gate.policy import PRESET_NAMES, preset
 from tradelore.core.research.replay import entries_of, replay
+from tradelore.core.research.replayed_risk import NO_ACCOUNTS
 from tradelore.service.books import scratch_book
 
 policies = st.sampled_from(PRESET_NAMES)
@@ -16,7 +17,13 @@ policies = st.sampled_from(PRESET_NAMES)
 
 def rulings(trades, policy="default"):
     entries = entries_of(trades, {})
-    return dict(zip((entry.trade.id for entry in entries), replay(entries, preset(policy)), strict=True))
+    return dict(
+        zip(
+            (entry.trade.id for entry in entries),
+            replay(entries, preset(policy) if isinstance(policy, str) else policy, {}, NO_ACCOUNTS),
+            strict=True,
+        )
+    )
 
 
 @given(histories(), st.integers(0, 80), policies)

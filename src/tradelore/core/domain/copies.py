@@ -13,11 +13,14 @@ from tradelore.core.domain.values import UNSTATED
 _WIDEST_ZONE_GAP = timedelta(hours=26)
 _PROGRESS = {"open": 0, "partial": 1, "closed": 2, "reversed": 2, "invalidated": 3}
 _FIELDS = tuple(field.name for field in fields(Trade))
+_REASONING = ("signal", "volatility", "trend", "intent_id", "confidence", "rationale", "context")
 _FOLLOW_PNL = ("pnl_r", "net_return", "known_at")
 
 
 def is_same_trade(known: Trade, copy: Trade, kept: Collection[str] = ()) -> bool:
     """Whether a shared id really names one trade. Files that number their rows from 1 share ids by chance."""
+    if known.unconfirmed and not copy.unconfirmed:
+        return True
     if "symbol" not in kept and canonical_symbol(known.symbol) != canonical_symbol(copy.symbol):
         return False
     if "side" not in kept and known.side != copy.side:
@@ -36,6 +39,8 @@ def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
 
     An older copy changes nothing, what a copy leaves unsaid stays, and so do the `kept` fields.
     """
+    if known.unconfirmed != copy.unconfirmed:
+        return known if copy.unconfirmed else _confirmed(known, copy)
     if _is_older(copy, known):
         return known
     changes: dict[str, Any] = {}
@@ -43,6 +48,8 @@ def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
         value = getattr(copy, name)
         if value != getattr(known, name) and value not in UNSTATED:
             changes[name] = value
+    if copy.is_finished or "stake" in changes:
+        changes["exposure"] = copy.exposure
     if "pnl" in changes:
         changes.update({name: getattr(copy, name) for name in _FOLLOW_PNL})
     if canonical_symbol(copy.symbol) == canonical_symbol(known.symbol):
@@ -69,6 +76,13 @@ def with_changes(known: Trade, changes: dict[str, Any], kept: Collection[str]) -
         return replace(known, **{name: value for name, value in changes.items() if name not in kept})
     except InputError:
         return replace(known, **changes)
+
+
+def _confirmed(report: Trade, fact: Trade) -> Trade:
+    """The broker's figures replace the report's. Only the reasoning is kept."""
+    return replace(
+        fact, **{name: getattr(report, name) for name in _REASONING if getattr(fact, name) in UNSTATED}
+    )
 
 
 def _is_older(copy: Trade, known: Trade) -> bool:

@@ -21,5 +21,9 @@ class TradeStateError(TradeloreError):
     """The trade's state does not allow the command, such as closing a closed trade."""
 
 
+class ForbiddenError(TradeloreError):
+    """The caller's token is missing or revoked, or its role does not allow this."""
+
+
 class BookError(TradeloreError):
     """The book cannot be used: missing, locked, damaged, full, or from a newer version."""

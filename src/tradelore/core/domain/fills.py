@@ -45,6 +45,7 @@ class Fill:
     """The broker's own figure for what this fill closed, before fees. Preferred to ours."""
     currency: str = UNKNOWN
     provenance: Provenance = "broker"
+    unconfirmed: bool = False
     signal: str = UNLABELLED
     stop_price: Decimal | None = None
     leverage: Decimal | None = None
@@ -165,6 +166,7 @@ class _Position:
             signal=first.signal,
             status=status,
             provenance=first.provenance,
+            unconfirmed=first.unconfirmed,
             opened_at=first.at,
             closed_at=None if self.open_quantity else self.exits[-1].at,
             entry_price=self.entry_value / self.entered,
@@ -173,6 +175,7 @@ class _Position:
             quantity=self.entered,
             stake=self.peak_cost * first.multiplier / (first.leverage or 1) if self.peak_cost > 0 else None,
             leverage=first.leverage,
+            exposure=abs(self.open_cost) * first.multiplier if self.open_quantity else None,
             fees=self.fees,
             pnl=self.gross - (self.fees or 0) if self.exits else None,
             currency=first.currency,
@@ -195,6 +198,7 @@ def _close_without_open(fill: Fill, gross: Decimal) -> Folded:
         side="long" if fill.side == "sell" else "short",
         signal=fill.signal,
         provenance=fill.provenance,
+        unconfirmed=fill.unconfirmed,
         closed_at=fill.at,
         exit_price=fill.price,
         quantity=fill.quantity,

@@ -12,7 +12,7 @@ from decimal import Decimal
 from typing import Any
 
 from tradelore.core.domain.errors import InputError, TradeStateError
-from tradelore.core.domain.trade import Trade, direction
+from tradelore.core.domain.trade import Trade, direction, open_exposure
 from tradelore.core.domain.values import UNKNOWN, Status, Trend, Volatility
 
 _NEXT: dict[Status, tuple[Status, ...]] = {
@@ -41,6 +41,19 @@ class Exit:
     context: str | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Add:
+    """One enlargement of an open trade."""
+
+    id: str
+    at: datetime
+    stake: Decimal
+    quantity: Decimal | None = None
+    price: Decimal | None = None
+    fees: Decimal | None = None
+    intent_id: str | None = None
+
+
 def require_step(trade: Trade, status: Status) -> None:
     if status not in _NEXT[trade.status]:
         fix = "; use a correction to change its figures" if trade.is_finished else ""
@@ -67,11 +80,32 @@ def apply_exit(trade: Trade, earlier: list[Exit], exit: Exit, status: Status) ->
         trade,
         status=status,
         closed_at=None if status == "partial" else max(each.at for each in exits),
+        exposure=_exposure_after(trade, earlier, exit) if status == "partial" else None,
         exit_price=_average_price(exits),
         fees=add_known(trade.fees, exit.fees),
         pnl=(trade.pnl or 0) + pnl - entry_fees,
     )
     return after, exit
+
+
+def apply_add(trade: Trade, exits: list[Exit], add: Add) -> Trade:
+    """The entry price becomes the average cost of what is open, or unknown if the add gives none."""
+    if trade.status not in ("open", "partial"):
+        raise TradeStateError(f"trade {trade.id} is {trade.status} and cannot be added to; open a new one")
+    held, before, leverage = _open_quantity(trade, exits), open_exposure(trade), trade.leverage or 1
+    entry_price = None
+    if held and trade.entry_price is not None and add.quantity and add.price is not None:
+        entry_price = (held * trade.entry_price + add.quantity * add.price) / (held + add.quantity)
+    exposure = None if before is None else before + add.stake * leverage
+    return replace(
+        trade,
+        entry_price=entry_price,
+        quantity=trade.quantity + add.quantity if trade.quantity and add.quantity else None,
+        stake=None if exposure is None else max(trade.stake or Decimal(0), exposure / leverage),
+        exposure=exposure,
+        fees=add_known(trade.fees, add.fees),
+        pnl=None if trade.pnl is None else trade.pnl - (add.fees or 0),
+    )
 
 
 def corrected(trade: Trade, changes: Mapping[str, Any]) -> Trade:
@@ -85,6 +119,8 @@ def corrected(trade: Trade, changes: Mapping[str, Any]) -> Trade:
         for name in ("pnl_r", "net_return"):
             result = getattr(trade, name)
             scaled[name] = result * float(changes["pnl"] / trade.pnl) if result and trade.pnl else None
+    if changes.keys() & {"stake", "leverage"}:
+        scaled["exposure"] = None
     if "closed_at" in changes:
         scaled["known_at"] = None
     return replace(trade, **{**scaled, **changes})
@@ -95,11 +131,23 @@ def add_known(first: Decimal | None, second: Decimal | None) -> Decimal | None:
     return second if first is None else first + (second or 0)
 
 
-def _exit_quantity(trade: Trade, earlier: list[Exit], exit: Exit, status: Status) -> Decimal | None:
-    is_accounted_for = all(each.quantity for each in earlier) and bool(earlier) == (trade.status == "partial")
+def _open_quantity(trade: Trade, exits: list[Exit]) -> Decimal | None:
+    is_accounted_for = all(each.quantity for each in exits) and bool(exits) == (trade.status == "partial")
     if trade.quantity is None or not is_accounted_for:
+        return None
+    return trade.quantity - sum(each.quantity or 0 for each in exits)
+
+
+def _exposure_after(trade: Trade, earlier: list[Exit], exit: Exit) -> Decimal | None:
+    """An exit of unknown size frees nothing."""
+    held, before = _open_quantity(trade, earlier), open_exposure(trade)
+    return before * (held - exit.quantity) / held if before and held and exit.quantity else before
+
+
+def _exit_quantity(trade: Trade, earlier: list[Exit], exit: Exit, status: Status) -> Decimal | None:
+    remaining = _open_quantity(trade, earlier)
+    if remaining is None:
         return exit.quantity
-    remaining = trade.quantity - sum(each.quantity or 0 for each in earlier)
     if status != "partial":
         return remaining
     if exit.quantity is not None and exit.quantity >= remaining:

@@ -8,6 +8,7 @@ from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.values import (
     DEFAULT_ACCOUNT,
     MAX_MAGNITUDE,
+    MONEY,
     UNKNOWN,
     UNLABELLED,
     Provenance,
@@ -34,6 +35,8 @@ class Trade:
     signal: str = UNLABELLED
     status: Status = "closed"
     provenance: Provenance = "imported"
+    unconfirmed: bool = False
+    """A report in an account whose broker has the last word. It can only tighten the gate."""
     opened_at: datetime | None = None
     closed_at: datetime | None = None
     known_at: datetime | None = None
@@ -45,6 +48,8 @@ class Trade:
     quantity: Decimal | None = None
     stake: Decimal | None = None
     leverage: Decimal | None = None
+    exposure: Decimal | None = None
+    """What is still open, where adds or exits have moved that away from stake times leverage."""
     fees: Decimal | None = None
     """Commission, swap and funding. A cost is positive."""
     pnl: Decimal | None = None
@@ -96,6 +101,17 @@ def stake_free_results(trade: Trade) -> tuple[float | None, float | None]:
         if risk > 0:
             pnl_r = net_return / risk
     return _bounded(pnl_r), _bounded(net_return)
+
+
+def open_exposure(trade: Trade) -> Decimal | None:
+    """What an open trade has in the market. A file's quantity may be in lots, so it gives no size."""
+    if trade.exposure is not None:
+        return trade.exposure
+    if trade.stake is not None:
+        return MONEY.multiply(trade.stake, trade.leverage or 1)
+    if trade.quantity and trade.entry_price is not None and trade.provenance != "imported":
+        return MONEY.multiply(trade.quantity, trade.entry_price.copy_abs())
+    return None
 
 
 def direction(side: Side) -> int:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 from difflib import get_close_matches
-from typing import Annotated, Any, Self
+from inspect import isclass
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from tradelore.core.domain import values
@@ -28,6 +29,14 @@ Volatility = Annotated[values.Volatility, BeforeValidator(values.parse_volatilit
 Trend = Annotated[values.Trend, BeforeValidator(values.parse_trend)]
 Status = Annotated[values.Status, BeforeValidator(values.parse_status)]
 Provenance = Annotated[values.Provenance, BeforeValidator(values.parse_provenance)]
+Role = Annotated[values.Role, BeforeValidator(values.parse_role)]
+
+# For TOML, where a number in quotes is a mistake.
+Real = Annotated[float, Field(strict=True, ge=-1e9, le=1e9)]
+Weight = Annotated[float, Field(strict=True, gt=0, le=1e9)]
+Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
+Count = Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
+Switch = Annotated[bool, Field(strict=True)]
 
 
 class Checked(BaseModel):
@@ -47,7 +56,7 @@ class Checked(BaseModel):
 
 def describe(model: type[BaseModel], problem: ErrorDetails) -> str:
     """One validation problem as "field: what is wrong"."""
-    field = ".".join(str(part) for part in problem["loc"])
+    field = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         known = _keys_at(model, problem["loc"][:-1])
         close = get_close_matches(str(problem["loc"][-1]), known, n=1)
@@ -65,9 +74,7 @@ def describe(model: type[BaseModel], problem: ErrorDetails) -> str:
 
 def _keys_at(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
     for part in path:
-        field = model.model_fields.get(str(part))
-        inner = field.annotation if field else None
-        if not (isinstance(inner, type) and issubclass(inner, BaseModel)):
-            break
-        model = inner
+        if field := model.model_fields.get(str(part)):
+            kinds = (field.annotation, *get_args(field.annotation))
+            model = next((kind for kind in kinds if isclass(kind) and issubclass(kind, BaseModel)), model)
     return list(model.model_fields)

@@ -16,6 +16,7 @@ Volatility = Literal["low", "mid", "high", "unknown"]
 Trend = Literal["up", "down", "flat", "unknown"]
 Status = Literal["open", "partial", "closed", "reversed", "invalidated"]
 Provenance = Literal["broker", "reported", "imported", "backtest", "paper", "seeded", "shadow"]
+Role = Literal["agent", "feed", "operator", "auditor"]
 
 SIMULATED: tuple[Provenance, ...] = ("backtest", "paper", "seeded", "shadow")
 
@@ -169,3 +170,4 @@ parse_volatility: Callable[[object], Volatility] = one_of(get_args(Volatility), 
 parse_trend: Callable[[object], Trend] = one_of(get_args(Trend))
 parse_status: Callable[[object], Status] = one_of(get_args(Status))
 parse_provenance: Callable[[object], Provenance] = one_of(get_args(Provenance))
+parse_role: Callable[[object], Role] = one_of(get_args(Role))

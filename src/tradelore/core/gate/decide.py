@@ -10,7 +10,7 @@ from tradelore.core.domain.values import MONEY
 from tradelore.core.gate.facts import Facts, Refusals
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.policy import Policy
-from tradelore.core.gate.rules import expectancy, loss_count
+from tradelore.core.gate.rules import expectancy, halted, loss_count, minimum_stake
 from tradelore.core.gate.verdict import Action, Cap
 
 
@@ -33,15 +33,15 @@ class Ruling:
 
 def decide(intent: Intent, facts: Facts, policy: Policy, now: int) -> Ruling:
     """Each rule gives a cap and the smallest wins. `now` is in microseconds since the epoch."""
-    caps = []
+    caps = _hard_caps(intent, facts, policy, now)
     refusals = facts.refusals
     if policy.loss_count.enabled:
-        caps.append(loss_count.cap(facts, policy.loss_count))
+        caps.append(minimum_stake.raised(loss_count.cap(facts, policy.loss_count), intent))
     if policy.expectancy.enabled:
         cap, counted = expectancy.cap(facts, policy.expectancy, now)
         if all(other.factor for other in caps):  # A probe that another rule refuses is not spent.
             refusals = counted
-        caps.append(cap)
+        caps.append(minimum_stake.raised(cap, intent))
     factor = min((cap.factor for cap in caps), default=1.0)
     if factor == 1:
         return Ruling("allow", 1.0, intent.stake, tuple(caps), refusals)
@@ -50,3 +50,13 @@ def decide(intent: Intent, facts: Facts, policy: Policy, now: int) -> Ruling:
     return Ruling(
         "resize", factor, MONEY.multiply(intent.stake, Decimal(repr(factor))), tuple(caps), refusals
     )
+
+
+def _hard_caps(intent: Intent, facts: Facts, policy: Policy, now: int) -> list[Cap]:
+    caps = [halted.cap(facts.halt)] if facts.halt else []
+    caps += [
+        policy.limits.all[place].cap(scope, reading, intent, now) for place, scope, reading in facts.gauges
+    ]
+    if caps and (too_small := minimum_stake.cap(intent, min(caps, key=lambda cap: cap.factor))):
+        caps.append(too_small)
+    return caps

@@ -23,6 +23,9 @@ class Explanation(NamedTuple):
 
 def explain(intent: Intent, recollection: Recollection, ruling: Ruling, policy: Policy) -> Explanation:
     binding = ruling.binding
+    if binding and binding.reason and binding.reason.detail:
+        halting = ", so entries are now halted" if binding.reason.halts else ""
+        return Explanation(f"{_opening(ruling)}: {binding.reason.detail}{halting}.", [], [])
     if binding.rule == loss_count.NAME if binding else _only_counts_losses(policy):
         clause, cells, evidence = _by_loss_count(intent, recollection, policy)
     else:
@@ -40,7 +43,7 @@ def _opening(ruling: Ruling) -> str:
         return "Allowed" if ruling.action == "allow" else "Blocked"
     binding = ruling.binding
     is_probe = binding and binding.reason and binding.reason.code == "probe"
-    return f"{'Probe at' if is_probe else 'Cut to'} {100 * ruling.stake_factor:g}% of the stake"
+    return f"{'Probe at' if is_probe else 'Cut to'} {100 * ruling.stake_factor:.3g}% of the stake"
 
 
 def _by_expectancy(intent: Intent, recollection: Recollection, *, acted: bool) -> tuple[str, Cell]:
@@ -120,7 +123,7 @@ def _decline(cell: Cell) -> str:
 
 
 def _notes(recollection: Recollection, cells: list[Cell], policy: Policy) -> list[str]:
-    notes = []
+    notes = ["This rests on reports that no broker has confirmed."] if recollection.facts.unconfirmed else []
     if simulated := sum(cell.simulated for cell in cells):
         notes.append(
             f"This rests on {count(simulated, 'simulated trade')} (paper, backtest, seeded or shadow)."

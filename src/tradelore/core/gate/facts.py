@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from tradelore.core.domain.values import Side
+from tradelore.core.gate.limits import Gauge
 from tradelore.core.gate.memory import Cell, Mark, Setup, SignalKey, SignalMemory, Unit
 from tradelore.core.gate.policy import Policy
+from tradelore.core.gate.risk import Halt
 
 _MICROSECONDS_A_DAY = 86_400_000_000
 _SIDES: tuple[Side, ...] = ("long", "short")
@@ -45,6 +47,10 @@ class Facts:
     refusals: Refusals
     loss_times: tuple[int, ...] = ()
     """When each loss that the loss-count rule recalls became known, newest first."""
+    unconfirmed: bool = False
+    """Whether the above comes from the memory of unconfirmed reports."""
+    halt: Halt | None = None
+    gauges: tuple[Gauge, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +66,8 @@ class Recollection:
 
 
 class Memory(Protocol):
+    unconfirmed: bool
+
     def signal(self, setup: Setup, now: int) -> SignalMemory:
         """What was known at `now`, with at least this setup's three cells."""
 
@@ -69,7 +77,9 @@ class Memory(Protocol):
     def refusals(self, key: SignalKey) -> Refusals: ...
 
 
-def recollect(memory: Memory, setup: Setup, policy: Policy, now: int) -> Recollection:
+def recollect(
+    memory: Memory, setup: Setup, policy: Policy, now: int, halt: Halt | None, gauges: tuple[Gauge, ...]
+) -> Recollection:
     signal = memory.signal(setup, now)
     unit = signal.units[0]
     levels = signal.levels(setup.volatility, setup.symbol)
@@ -85,6 +95,9 @@ def recollect(memory: Memory, setup: Setup, policy: Policy, now: int) -> Recolle
         levels=tuple(Level(*cell.sums.get(unit, ())) for cell in levels),
         refusals=memory.refusals((setup.signal, setup.side)),
         loss_times=tuple(mark.known_at for mark in losses),
+        unconfirmed=memory.unconfirmed,
+        halt=halt,
+        gauges=gauges,
     )
     return Recollection(facts, levels, counted, losses, widened)
 

@@ -12,7 +12,7 @@ from math import sqrt
 from typing import Literal, NamedTuple
 
 from tradelore.core.domain.values import MONEY, SIMULATED, Provenance, Side, Volatility
-from tradelore.core.gate.policy import MemorySettings
+from tradelore.core.gate.memory_settings import MemorySettings
 
 Unit = Literal["r", "return", "scaled"]
 UNITS: tuple[Unit, ...] = ("r", "return", "scaled")

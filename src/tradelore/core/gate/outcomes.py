@@ -12,8 +12,12 @@ Aliases = Mapping[str, str]
 
 
 def setup_of(signal: str, side: Side, volatility: Volatility, symbol: str, aliases: Aliases) -> Setup:
+    return Setup(canonical_signal(signal), side, volatility, symbol_of(symbol, aliases))
+
+
+def symbol_of(symbol: str, aliases: Aliases) -> str:
     canonical = canonical_symbol(symbol)
-    return Setup(canonical_signal(signal), side, volatility, aliases.get(canonical, canonical))
+    return aliases.get(canonical, canonical)
 
 
 def outcome_of(trade: Trade, setup: Setup) -> Outcome | None:

@@ -4,35 +4,14 @@ import tomllib
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from tradelore.core.domain import values
 from tradelore.core.domain.errors import InputError
-from tradelore.core.domain.validation import Checked, Label, Provenance
+from tradelore.core.domain.validation import Checked, Count, Fraction, Label, Real, Switch, Weight
+from tradelore.core.gate.limits import Limits
+from tradelore.core.gate.memory_settings import MemorySettings
 from tradelore.core.ledger.canonical import fingerprint
-
-MAX_RECALLED = 20
-
-Real = Annotated[float, Field(strict=True, ge=-1e9, le=1e9)]
-Weight = Annotated[float, Field(strict=True, gt=0, le=1e9)]
-Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
-Count = Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
-Switch = Annotated[bool, Field(strict=True)]
-
-
-class MemorySettings(Checked):
-    """How closed trades are folded into memory. Changing any of these refolds the book."""
-
-    keep: Annotated[float, Field(strict=True, gt=0, le=1)] = 0.9930924954370359  # Half-life: 100 trades.
-    cap_after: Count = 20
-    cap_multiple: Weight = 20.0
-    recalled: Annotated[int, Field(strict=True, ge=1, le=MAX_RECALLED)] = 5
-    provenances: tuple[Provenance, ...] = ("backtest", "broker", "imported", "paper", "reported", "seeded")
-
-    @field_validator("provenances")
-    @classmethod
-    def _in_order(cls, provenances: tuple[values.Provenance, ...]) -> tuple[values.Provenance, ...]:
-        return tuple(sorted(set(provenances)))
 
 
 class ExpectancySettings(Checked):
@@ -75,6 +54,7 @@ class Policy(Checked):
     memory: MemorySettings = Field(default_factory=MemorySettings)
     expectancy: ExpectancySettings = Field(default_factory=ExpectancySettings)
     loss_count: LossCountSettings = Field(default_factory=LossCountSettings)
+    limits: Limits = Field(default_factory=Limits)
 
     @model_validator(mode="after")
     def _thresholds_can_be_reached(self) -> Self:
@@ -122,6 +102,6 @@ def policy_from_toml(text: str, *, name: str, source: str) -> Policy:
         raise InputError(f"{source}, extends: {values.shown(base)} is not one of {', '.join(PRESET_NAMES)}")
     document: dict[str, Any] = {"name": name, **_PRESETS[base]}
     for key, value in given.items():
-        is_rule = key != "memory" and isinstance(value, dict)
+        is_rule = key not in ("memory", "limits") and isinstance(value, dict)
         document[key] = {"enabled": True, **value} if is_rule else value
     return Policy.parse(document, source=source)

@@ -8,7 +8,21 @@ from typing import Literal
 from tradelore.core.domain.values import UNKNOWN, Provenance, Side, Trend, Volatility
 
 Action = Literal["allow", "resize", "block"]
-Code = Literal["negative_expectancy", "probe", "loss_count", "memory_unavailable"]
+Code = Literal[
+    "negative_expectancy",
+    "probe",
+    "loss_count",
+    "halted",
+    "open_positions",
+    "exposure",
+    "daily_loss",
+    "drawdown",
+    "losing_streak",
+    "cool_down",
+    "stale_feed",
+    "minimum_stake",
+    "memory_unavailable",
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,6 +36,12 @@ class Reason:
     """What ends it, in words."""
     lifts_at: datetime | None = None
     """When it ends, where time alone ends it."""
+    account: str | None = None
+    """The account that a hard limit was measured on. None for the whole book."""
+    detail: str | None = None
+    """A hard limit's figures, in words."""
+    halts: bool = False
+    """Whether this breach latches a halt."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,6 +74,17 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Observation:
+    """What the policy in observe mode would have answered. It binds nothing."""
+
+    policy: str
+    policy_version: str
+    action: Action
+    stake_factor: float
+    rationale: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Verdict:
     """The gate's answer to one intent. Its truth value is `allow`."""
 
@@ -78,6 +109,9 @@ class Verdict:
     evidence: tuple[Evidence, ...] = ()
     """Worst first."""
     notes: tuple[str, ...] = ()
+    reserved_until: datetime | None = None
+    """Until when the entry's room under the limits is held. Ask anew, under another intent id, after it."""
+    observation: Observation | None = None
 
     def __bool__(self) -> bool:
         return self.allow

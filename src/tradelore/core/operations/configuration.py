@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tradelore.core.domain import validation as checked
 from tradelore.core.gate.policy import Policy
-from tradelore.core.operations.operation import Operation, Request
+from tradelore.core.operations.operation import READERS, Operation, Request
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,7 @@ class Account:
 class Configuration:
     policy: Policy
     policy_version: str
+    observed_policy: Policy | None
     accounts: tuple[Account, ...]
     aliases: dict[str, str]
 
@@ -26,18 +27,14 @@ class ConfigurationRequest(Request):
     """The policy in force, the accounts and the aliases."""
 
 
-class ActivatePolicy(Request):
-    """Make a policy the one that the gate applies."""
-
-    policy: Policy
-
-
 class SetAccount(Request):
     """Set an account's time zone, and the currency of its intents and trades that name none."""
 
     name: checked.Label
     currency: checked.Currency | None = None
     timezone: checked.ZoneName | None = None
+    drop_feed: bool = False
+    """Forget that a broker's feed reported here, so that agents' reports count in full again."""
 
 
 class SetAlias(Request):
@@ -47,7 +44,6 @@ class SetAlias(Request):
     target: checked.Symbol | None = None
 
 
-QUERY_CONFIGURATION = Operation("query_configuration", ConfigurationRequest, Configuration)
-ACTIVATE_POLICY = Operation("activate_policy", ActivatePolicy, Configuration, writes=True)
+QUERY_CONFIGURATION = Operation("query_configuration", ConfigurationRequest, Configuration, roles=READERS)
 SET_ACCOUNT = Operation("set_account", SetAccount, Configuration, writes=True)
 SET_ALIAS = Operation("set_alias", SetAlias, Configuration, writes=True)

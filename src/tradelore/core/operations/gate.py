@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
 
 from tradelore.core.domain import validation as checked
-from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.trade import Trade, direction
 from tradelore.core.domain.values import DEFAULT_ACCOUNT, UNKNOWN
 from tradelore.core.gate.intent import Intent
+from tradelore.core.gate.limits import MAX_RESERVATION_SECONDS
 from tradelore.core.gate.verdict import Verdict
-from tradelore.core.operations.operation import Limit, Offset, Operation, Request
+from tradelore.core.operations.operation import READERS, Limit, Offset, Operation, Request
 
 
 class Reasoning(Request):
@@ -32,6 +36,30 @@ class GateRequest(Reasoning):
     account: checked.Label = DEFAULT_ACCOUNT
     currency: checked.Currency = UNKNOWN
     leverage: checked.Positive = Decimal(1)
+    min_stake: checked.Positive | None = None
+    """The least that the venue takes. Memory's cuts are raised to it; a hard limit never is."""
+    adds_to: checked.Label | None = None
+    """The id of the open trade that this would enlarge. An add takes no new slot."""
+    reserve_seconds: Annotated[int, Field(ge=1, le=MAX_RESERVATION_SECONDS)] | None = None
+    """Holds the entry's room for longer than the policy does, as a resting order needs."""
+    entry_price: checked.Positive | None = None
+    stop_price: checked.Positive | None = None
+    target_price: checked.Positive | None = None
+    hold_seconds: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    fee_rate: Annotated[checked.Amount, Field(ge=-1, le=1)] | None = None
+
+    @model_validator(mode="after")
+    def _terms_agree(self) -> Self:
+        if self.min_stake and self.min_stake > self.stake:
+            raise ValueError(f"min_stake: {self.min_stake} is above the stake of {self.stake}")
+        way = direction(self.side)
+        for name, price, beyond in (
+            ("stop_price", self.stop_price, -way),
+            ("target_price", self.target_price, way),
+        ):
+            if price and self.entry_price and price.compare(self.entry_price) != beyond:
+                raise ValueError(f"{name}: {price} is on the wrong side of the entry price for a {self.side}")
+        return self
 
 
 class RecallRequest(Request):
@@ -81,6 +109,6 @@ class Decisions:
     decisions: tuple[Decision, ...]
 
 
-GATE = Operation("gate", GateRequest, Verdict, writes=True)
-RECALL = Operation("recall", RecallRequest, Recall)
-QUERY_VERDICTS = Operation("query_verdicts", VerdictsRequest, Decisions)
+GATE = Operation("gate", GateRequest, Verdict, writes=True, roles=("agent",))
+RECALL = Operation("recall", RecallRequest, Recall, roles=READERS)
+QUERY_VERDICTS = Operation("query_verdicts", VerdictsRequest, Decisions, roles=READERS)

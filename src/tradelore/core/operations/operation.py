@@ -8,8 +8,12 @@ from pydantic import Field, model_validator
 from pydantic.fields import FieldInfo
 
 from tradelore.core.domain.validation import Checked
+from tradelore.core.domain.values import Role
 
 MAX_PAGE = 1000
+
+READERS: tuple[Role, ...] = ("agent", "auditor")
+REPORTERS: tuple[Role, ...] = ("agent", "feed")
 
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
@@ -45,3 +49,22 @@ class Operation(Generic[Q, R]):
     request: type[Q]
     reply: type[R]
     writes: bool = False
+    roles: tuple[Role, ...] = ()
+    """Who may call it beside the operator, who may call everything."""
+
+    def allows(self, role: Role) -> bool:
+        return role == "operator" or role in self.roles
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    role: Role = "operator"
+    account: str | None = None
+    """The only account that it may act in."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Done:
+    changed: bool
+    """False if the book already stood so."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from tradelore.core.domain import validation as checked
-from tradelore.core.domain.lifecycle import Exit
+from tradelore.core.domain.lifecycle import Add, Exit
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import Provenance
-from tradelore.core.operations.operation import Limit, Offset, Operation, Request
+from tradelore.core.operations.operation import READERS, Limit, Offset, Operation, Request
 from tradelore.core.operations.trades import OnTrade
 
 
@@ -46,6 +46,7 @@ class TradeRequest(OnTrade):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TradeDetail:
     trade: Trade
+    adds: tuple[Add, ...]
     exits: tuple[Exit, ...]
 
 
@@ -76,6 +77,6 @@ class Stats:
     subtotals: tuple[Subtotal, ...]
 
 
-QUERY_TRADES = Operation("query_trades", TradesRequest, TradePage)
-QUERY_TRADE = Operation("query_trade", TradeRequest, TradeDetail)
-QUERY_STATS = Operation("query_stats", Selection, Stats)
+QUERY_TRADES = Operation("query_trades", TradesRequest, TradePage, roles=READERS)
+QUERY_TRADE = Operation("query_trade", TradeRequest, TradeDetail, roles=READERS)
+QUERY_STATS = Operation("query_stats", Selection, Stats, roles=READERS)

@@ -10,7 +10,7 @@ from tradelore.core.domain import validation as checked
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import DEFAULT_ACCOUNT, UNKNOWN, UNLABELLED, one_of
 from tradelore.core.operations.gate import Reasoning
-from tradelore.core.operations.operation import Operation, Request
+from tradelore.core.operations.operation import REPORTERS, Operation, Request
 
 FillSide = Annotated[Literal["buy", "sell"], BeforeValidator(one_of(("buy", "sell")))]
 
@@ -26,6 +26,8 @@ class Opening(Reasoning):
     fees: checked.Amount | None = None
     currency: checked.Currency = UNKNOWN
     intent_id: checked.Label | None = None
+    provenance: checked.Provenance | None = None
+    """Without it, `broker` for a feed and `reported` for everyone else."""
 
 
 class CreateTrade(Opening):
@@ -33,7 +35,6 @@ class CreateTrade(Opening):
 
     id: checked.Label | None = None
     side: checked.Side
-    provenance: checked.Provenance = "reported"
     opened_at: checked.Time | None = None
     closed_at: checked.Time | None = None
     entry_price: checked.Amount | None = None
@@ -58,6 +59,19 @@ class OnTrade(Request):
     id: checked.Label
     account: checked.Label | None = None
     """Needed only where several accounts have a trade with this id."""
+
+
+class AddToTrade(OnTrade):
+    """Record that an open position was enlarged."""
+
+    stake: checked.Positive
+    add_id: checked.Label | None = None
+    """Makes a retry harmless."""
+    quantity: checked.Positive | None = None
+    price: checked.Amount | None = None
+    fees: checked.Amount | None = None
+    at: checked.Time | None = None
+    intent_id: checked.Label | None = None
 
 
 class ExitRequest(OnTrade, Reasoning):
@@ -128,7 +142,6 @@ class RecordFill(Opening):
     reduce_only: bool = False
     multiplier: checked.Positive = Decimal(1)
     gross_pnl: checked.Amount | None = None
-    provenance: checked.Provenance = "reported"
     correction: bool = False
     """Replaces the fill that was recorded under this id."""
 
@@ -138,9 +151,10 @@ class ChangedTrades:
     trades: tuple[Trade, ...]
 
 
-CREATE_TRADE = Operation("create_trade", CreateTrade, Trade, writes=True)
-REDUCE_TRADE = Operation("reduce_trade", ReduceTrade, Trade, writes=True)
-CLOSE_TRADE = Operation("close_trade", CloseTrade, Trade, writes=True)
+CREATE_TRADE = Operation("create_trade", CreateTrade, Trade, writes=True, roles=REPORTERS)
+ADD_TO_TRADE = Operation("add_to_trade", AddToTrade, Trade, writes=True, roles=REPORTERS)
+REDUCE_TRADE = Operation("reduce_trade", ReduceTrade, Trade, writes=True, roles=REPORTERS)
+CLOSE_TRADE = Operation("close_trade", CloseTrade, Trade, writes=True, roles=REPORTERS)
 UPDATE_TRADE = Operation("update_trade", UpdateTrade, Trade, writes=True)
 INVALIDATE_TRADE = Operation("invalidate_trade", InvalidateTrade, Trade, writes=True)
-RECORD_FILL = Operation("record_fill", RecordFill, ChangedTrades, writes=True)
+RECORD_FILL = Operation("record_fill", RecordFill, ChangedTrades, writes=True, roles=REPORTERS)

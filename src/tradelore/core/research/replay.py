@@ -6,7 +6,6 @@ would not have happened. A trade with no opening time is judged as of its close.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -14,11 +13,13 @@ from tradelore.core.domain.trade import Trade
 from tradelore.core.gate.decide import Ruling, decide
 from tradelore.core.gate.explain import explain
 from tradelore.core.gate.facts import Refusals, recollect
-from tradelore.core.gate.intent import Intent
+from tradelore.core.gate.intent import intent_behind
+from tradelore.core.gate.judge import judge
 from tradelore.core.gate.memory import Outcome, Setup, SignalKey, SignalMemory
 from tradelore.core.gate.outcomes import Aliases, outcome_of, setup_of
 from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.verdict import Action
+from tradelore.core.research.replayed_risk import Accounts, ReplayedRisk
 
 
 class Entry(NamedTuple):
@@ -40,34 +41,45 @@ class Standing:
 
 
 def entries_of(trades: Iterable[Trade], aliases: Aliases) -> list[Entry]:
-    """The finished trades, in opening order. Shadow trades never happened, so they are left out."""
+    """The finished trades, in opening order. Shadows and unconfirmed reports are left out."""
     entries = []
     for trade in trades:
         setup = setup_of(trade.signal, trade.side, trade.volatility, trade.symbol, aliases)
         outcome = outcome_of(trade, setup)
-        if outcome and trade.provenance != "shadow":
+        if outcome and trade.provenance != "shadow" and not trade.unconfirmed:
             entries.append(Entry(trade, setup, outcome))
     entries.sort(key=lambda entry: entry.outcome[1:4])
     return entries
 
 
-def replay(entries: Iterable[Entry], policy: Policy) -> Iterator[Ruling]:
+def replay(
+    entries: Iterable[Entry], policy: Policy, aliases: Aliases, accounts: Accounts
+) -> Iterator[Ruling]:
     """One ruling for each entry, in the entries' order."""
-    memory = _Memory(policy)
+    memory, risk = _Memory(policy), ReplayedRisk(accounts)
+    has_limits = bool(policy.limits.all)
     still_open: list[tuple[Outcome, Setup]] = []
     for entry in entries:
         now = entry.outcome.entered_at
         while still_open and still_open[0][0].known_at <= now:
-            memory.learn(*heappop(still_open))
-        ruling = decide(_intent(entry), recollect(memory, entry.setup, policy, now).facts, policy, now)
+            outcome, setup = heappop(still_open)
+            memory.learn(outcome, setup)
+            if has_limits:
+                risk.close(outcome)
+        if has_limits:
+            risk.advance(now)
+        intent = intent_behind(entry.trade)
+        _, ruling = judge(intent, entry.setup, [memory], risk, policy, aliases, now)
         memory.refused[entry.setup[:2]] = ruling.refusals
         if ruling.stake_factor:
             heappush(still_open, (entry.outcome, entry.setup))
+            if has_limits:
+                risk.open(entry.outcome, intent, ruling.stake_factor)
         yield ruling
 
 
 def standings(entries: list[Entry], policy: Policy, now: int) -> tuple[list[Standing], list[Trade]]:
-    """What a book that imported every entry would say of each setup at `now`, before any probe is due.
+    """What a book that imported every entry would say of each setup at `now`, by memory alone.
 
     Also gives the trades whose results memory capped.
     """
@@ -78,30 +90,17 @@ def standings(entries: list[Entry], policy: Policy, now: int) -> tuple[list[Stan
     capped = [entry.trade for entry in known if memory.learn(entry.outcome, entry.setup)]
     result = []
     for setup, entry in sorted({entry.setup: entry for entry in entries}.items()):
-        intent, recollection = _intent(entry), recollect(memory, setup, policy, now)
+        intent, recollection = intent_behind(entry.trade), recollect(memory, setup, policy, now, None, ())
         ruling = decide(intent, recollection.facts, policy, now)
         sentence = explain(intent, recollection, ruling, policy).sentence
         result.append(Standing(setup, ruling.action, ruling.stake_factor, sentence))
     return result, capped
 
 
-def _intent(entry: Entry) -> Intent:
-    trade = entry.trade
-    return Intent(
-        id=trade.id,
-        account=trade.account,
-        symbol=trade.symbol,
-        side=trade.side,
-        signal=trade.signal,
-        stake=trade.stake or Decimal(1),
-        currency=trade.currency,
-        volatility=trade.volatility,
-        trend=trade.trend,
-    )
-
-
 class _Memory:
     """Memory held in the process. It is only ever told what is already known."""
+
+    unconfirmed = False
 
     def __init__(self, policy: Policy) -> None:
         self._settings = policy.memory

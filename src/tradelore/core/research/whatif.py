@@ -14,6 +14,7 @@ import numpy as np
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import UNKNOWN, Provenance, from_microseconds, to_microseconds
+from tradelore.core.gate.decide import Ruling
 from tradelore.core.gate.outcomes import Aliases
 from tradelore.core.gate.policy import Policy
 from tradelore.core.research.comparison import Comparison, compare
@@ -24,6 +25,7 @@ from tradelore.core.research.overview import Overview, overview_of
 from tradelore.core.research.patterns import Patterns, patterns_of
 from tradelore.core.research.records import Rankings, rankings_of
 from tradelore.core.research.replay import Entry, Standing, entries_of, replay, standings
+from tradelore.core.research.replayed_risk import NO_ACCOUNTS, Accounts, replay_caveats
 from tradelore.core.research.sample import Floats, Sample, Unit, numbered, sample_of
 
 _PROGRESS_STEP = 2000
@@ -81,6 +83,7 @@ def what_if(
     aliases: Aliases,
     now: datetime,
     sources: Sequence[str],
+    accounts: Accounts = NO_ACCOUNTS,
     warnings: Sequence[str] = (),
     progress: Callable[[float], None] | None = None,
 ) -> WhatIf:
@@ -95,14 +98,17 @@ def what_if(
         if progress:
             progress(stage / stages)
 
-    factors = [_factors(entries, policy, stage, advance) for stage, policy in enumerate(policies)]
+    factors = [
+        _factors(replay(entries, policy, aliases, accounts), len(entries), stage, advance)
+        for stage, policy in enumerate(policies)
+    ]
     today, capped = standings(entries, policies[0], to_microseconds(now))
     advance(stages - 1)
     (main, in_main), *others = _by_currency(entries)
     traded = Counter(entry.setup for entry in entries)
     report = WhatIf(
         sources=tuple(sources),
-        warnings=tuple(warnings),
+        warnings=(*warnings, *replay_caveats(policies[0].limits, history)),
         made_at=now,
         coverage=_coverage(history, entries),
         policies=tuple(
@@ -123,12 +129,12 @@ def what_if(
     return report
 
 
-def _factors(entries: list[Entry], policy: Policy, stage: int, advance: Callable[[float], None]) -> Floats:
-    factors = np.empty(len(entries))
-    for position, ruling in enumerate(replay(entries, policy)):
+def _factors(rulings: Iterable[Ruling], size: int, stage: int, advance: Callable[[float], None]) -> Floats:
+    factors = np.empty(size)
+    for position, ruling in enumerate(rulings):
         factors[position] = ruling.stake_factor
         if position % _PROGRESS_STEP == 0:
-            advance(stage + position / len(entries))
+            advance(stage + position / size)
     return factors
 
 

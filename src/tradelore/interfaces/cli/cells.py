@@ -10,7 +10,7 @@ from tradelore.core.domain.wording import money
 
 if TYPE_CHECKING:
     from tradelore.core.domain.trade import Trade
-    from tradelore.core.gate.verdict import Evidence
+    from tradelore.core.gate.verdict import Evidence, Reason
     from tradelore.interfaces.cli.listing import Listing
 
 MISSING = "-"
@@ -26,6 +26,11 @@ def amount(value: Decimal | None, currency: str = UNKNOWN, *, signed: bool = Tru
 
 def in_r(result: float | None) -> str:
     return MISSING if result is None else f"{result:+.2f}"
+
+
+def lifting(reason: "Reason") -> str:
+    at = f", at {when(reason.lifts_at)} UTC" if reason.lifts_at else ""
+    return f"Lifts {reason.lifts}{at}."
 
 
 def show_worst(out: "Listing", trades: "Sequence[Trade | Evidence]") -> None:

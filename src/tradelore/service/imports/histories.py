@@ -23,8 +23,10 @@ from tradelore.service.imports.intake import BATCH_TRADES, FileRead, Intake
 from tradelore.service.imports.sorting import labelled, revision, sort_batch
 from tradelore.service.service import Service
 from tradelore.service.work import Work
-from tradelore.store import log, projection, trades
+from tradelore.store import log, trades
 from tradelore.store.memory import upkeep
+from tradelore.store.projection.imports import close_import
+from tradelore.store.projection.trades import written_after
 from tradelore.store.selection import Picker
 from tradelore.store.spool import spool
 from tradelore.store.trades import StoredTrade
@@ -129,7 +131,7 @@ class _Import:
         with self._service.writing() as work:
             self._catch_up(work)
             body = {"import": self._id, "revisions": self._revisions}
-            projection.close_import(work.session, work.draft().append("import.closed", body), prepared)
+            close_import(work.session, work.draft().append("import.closed", body), prepared)
 
     def warnings(self, candles: Sequence[Series]) -> list[str]:
         warnings = []
@@ -169,7 +171,7 @@ class _Import:
     def _catch_up(self, work: Work) -> None:
         """Revise anew the trades that others wrote meanwhile, so that closing undoes none of their work."""
         changes = []
-        for account, id in sorted(projection.trades_written_after(work.session, self._started_at)):
+        for account, id in sorted(written_after(work.session, self._started_at)):
             known = trades.find(work.session, account, id)
             if known is None:
                 continue

@@ -9,7 +9,7 @@ from types import GenericAlias
 from msgspec import msgpack
 
 from tradelore.core.gate.memory import Cell, CellKey, Order, SignalMemory, Unit
-from tradelore.core.gate.policy import MemorySettings
+from tradelore.core.gate.memory_settings import MemorySettings
 from tradelore.core.ledger.canonical import fingerprint
 
 HEAD: CellKey = ("*", "")

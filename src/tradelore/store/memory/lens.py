@@ -13,8 +13,8 @@ from typing import Any
 
 from tradelore.core.gate.facts import Refusals
 from tradelore.core.gate.memory import CellKey, Order, Outcome, Setup, SignalKey, SignalMemory
+from tradelore.core.gate.memory_settings import MemorySettings
 from tradelore.core.gate.outcomes import Aliases
-from tradelore.core.gate.policy import MemorySettings
 from tradelore.store.contract import Session, marks, upsert
 from tradelore.store.memory import encoding
 
@@ -62,16 +62,28 @@ def snapshot_sizes(trades: int) -> set[int]:
 
 
 class Lens:
-    """With `as_if_closed`, the staged trades of that import count too."""
+    """Of the confirmed trades, or of the unconfirmed reports.
+
+    With `as_if_closed`, the staged trades of that import count too. `mode` picks the count of refusals.
+    """
 
     def __init__(
-        self, session: Session, settings: MemorySettings, aliases: Aliases, as_if_closed: int = 0
+        self,
+        session: Session,
+        settings: MemorySettings,
+        aliases: Aliases,
+        *,
+        unconfirmed: bool,
+        as_if_closed: int = 0,
+        mode: str = "live",
     ) -> None:
         self._session = session
         self._settings = settings
         self._aliases = aliases
         self._as_if_closed = as_if_closed
-        self.name = encoding.lens_of(settings)
+        self._mode = mode
+        self.unconfirmed = unconfirmed
+        self.name = encoding.lens_of(settings) + "?" * unconfirmed
 
     def signal(self, setup: Setup, now: int) -> SignalMemory:
         memory = self._setup_cells(setup)
@@ -93,7 +105,8 @@ class Lens:
 
     def refusals(self, key: SignalKey) -> Refusals:
         row = self._session.one(
-            "SELECT counted, counted_at, probed FROM refusals WHERE signal_key = ? AND side = ?", key
+            "SELECT counted, counted_at, probed FROM refusals WHERE mode = ? AND signal_key = ? AND side = ?",
+            (self._mode, *key),
         )
         return Refusals(*row or ())
 
@@ -172,7 +185,7 @@ class Lens:
         clause = (
             "FROM trade_rows WHERE signal_key = ? AND side = ? AND learned_at >= ? "
             "AND (learned_at, entered_at, id, account) > (?, ?, ?, ?) "
-            f"AND provenance IN ({marks(len(provenances))}) "
+            f"AND unconfirmed = {int(self.unconfirmed)} AND provenance IN ({marks(len(provenances))}) "
             "AND import_id NOT IN (SELECT id FROM unclosed_imports WHERE id != ?)"
         )
         return clause, (*key, after[0], *after, *provenances, self._as_if_closed)

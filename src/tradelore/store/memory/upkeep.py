@@ -23,9 +23,13 @@ class Prepared:
 
 
 def lenses(session: Session, as_if_closed: int = 0) -> list[Lens]:
-    """One for each set of memory settings in force."""
-    settings = configuration.active_policy(session).memory
-    return [Lens(session, settings, configuration.aliases(session), as_if_closed)]
+    """Two for each set of memory settings in force: of confirmed trades, and of unconfirmed reports."""
+    in_force = configuration.in_force(session)
+    return [
+        Lens(session, settings, in_force.aliases, unconfirmed=unconfirmed, as_if_closed=as_if_closed)
+        for settings in dict.fromkeys(policy.memory for policy in in_force.policies.values())
+        for unconfirmed in (False, True)
+    ]
 
 
 def include(changes: Changes, key: SignalKey, since: int | None) -> None:
@@ -47,7 +51,8 @@ def learn(session: Session, sequence: int, trade: Trade) -> None:
     if outcome := outcome_of(trade, setup):
         note(session, sequence, {setup[:2]: outcome.known_at})
         for lens in lenses(session):
-            lens.append(setup, outcome)
+            if lens.unconfirmed == trade.unconfirmed:
+                lens.append(setup, outcome)
 
 
 def refold(session: Session, sequence: int, changes: Changes) -> None:
@@ -81,7 +86,7 @@ def prepare_import(session: Session, import_id: int) -> Prepared:
     return Prepared(log.size(session), folds)
 
 
-def finish_import(session: Session, import_id: int, prepared: Prepared | None) -> None:
+def finish_import(session: Session, import_id: int, prepared: Prepared | None) -> Changes:
     """Take in a closed import. Only what others changed since `prepared` is folded under the lock."""
     changes = _noted(session, "sequence = ?", import_id)
     for lens in lenses(session):
@@ -92,6 +97,7 @@ def finish_import(session: Session, import_id: int, prepared: Prepared | None) -
             lens.save(key, refolded)
         meanwhile = _noted(session, "sequence > ?", prepared.log_size)
         _refold(lens, {key: since for key, since in meanwhile.items() if key in changes})
+    return changes
 
 
 def _refold(lens: Lens, changes: Changes) -> None:

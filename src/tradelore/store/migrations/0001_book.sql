@@ -30,10 +30,55 @@ CREATE TABLE aliases (
 ) WITHOUT ROWID;
 
 CREATE TABLE policies (
-    sequence BIGINT PRIMARY KEY,
-    version TEXT NOT NULL,
-    document TEXT NOT NULL
+    mode TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    previous BIGINT,
+    document TEXT,
+    PRIMARY KEY (mode, sequence)
 );
+
+CREATE TABLE tokens (
+    digest TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    account TEXT,
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT
+) WITHOUT ROWID;
+
+-- In a column of accounts or scopes, the empty text stands for the whole book.
+
+CREATE TABLE halts (
+    account TEXT PRIMARY KEY,
+    since BIGINT NOT NULL,
+    rule TEXT,
+    sequence BIGINT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE resets (
+    scope TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    PRIMARY KEY (scope, sequence)
+) WITHOUT ROWID;
+
+CREATE TABLE transfers (
+    account TEXT NOT NULL,
+    id TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    currency TEXT NOT NULL,
+    amount TEXT NOT NULL,
+    provenance TEXT NOT NULL,
+    PRIMARY KEY (account, id)
+) WITHOUT ROWID;
+
+CREATE TABLE feeds (
+    account TEXT NOT NULL,
+    provenance TEXT NOT NULL,
+    seen_at BIGINT NOT NULL,
+    PRIMARY KEY (account, provenance)
+) WITHOUT ROWID;
 
 CREATE TABLE unclosed_imports (
     id BIGINT PRIMARY KEY
@@ -47,6 +92,7 @@ CREATE TABLE trade_rows (
     signal TEXT NOT NULL,
     status TEXT NOT NULL,
     provenance TEXT NOT NULL,
+    unconfirmed BIGINT NOT NULL,
     opened_at BIGINT,
     closed_at BIGINT,
     known_at BIGINT,
@@ -56,6 +102,7 @@ CREATE TABLE trade_rows (
     quantity TEXT,
     stake TEXT,
     leverage TEXT,
+    exposure TEXT,
     fees TEXT,
     pnl TEXT,
     pnl_r DOUBLE PRECISION,
@@ -80,9 +127,24 @@ CREATE TABLE trade_rows (
 );
 CREATE INDEX trades_by_signal ON trade_rows (signal_key, side, learned_at);
 CREATE INDEX trades_by_time ON trade_rows (entered_at);
+CREATE INDEX trades_by_outcome ON trade_rows (learned_at);
+CREATE INDEX unconfirmed_trades ON trade_rows (signal_key, side, learned_at) WHERE unconfirmed = 1;
 
 -- An import counts only from its closing event.
 CREATE VIEW trades AS SELECT * FROM trade_rows WHERE import_id NOT IN (SELECT id FROM unclosed_imports);
+
+CREATE TABLE adds (
+    account TEXT NOT NULL,
+    trade_id TEXT NOT NULL,
+    id TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    stake TEXT NOT NULL,
+    quantity TEXT,
+    price TEXT,
+    fees TEXT,
+    intent_id TEXT,
+    PRIMARY KEY (account, trade_id, id)
+) WITHOUT ROWID;
 
 CREATE TABLE exits (
     account TEXT NOT NULL,
@@ -117,6 +179,7 @@ CREATE TABLE fills (
     gross_pnl TEXT,
     currency TEXT NOT NULL,
     provenance TEXT NOT NULL,
+    unconfirmed BIGINT NOT NULL,
     signal TEXT NOT NULL,
     stop_price TEXT,
     leverage TEXT,
@@ -133,17 +196,28 @@ CREATE TABLE fills (
 CREATE INDEX fills_by_position ON fills (account, position_key, at);
 
 CREATE TABLE verdicts (
-    sequence BIGINT PRIMARY KEY,
-    intent_id TEXT NOT NULL UNIQUE
-);
+    intent_id TEXT PRIMARY KEY,
+    sequence BIGINT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE reservations (
+    intent_id TEXT PRIMARY KEY,
+    account TEXT NOT NULL,
+    symbol_key TEXT NOT NULL,
+    currency TEXT NOT NULL,
+    exposure TEXT NOT NULL,
+    takes_slot BIGINT NOT NULL,
+    until BIGINT NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE refusals (
+    mode TEXT NOT NULL,
     signal_key TEXT NOT NULL,
     side TEXT NOT NULL,
     counted BIGINT NOT NULL,
     counted_at BIGINT,
     probed TEXT,
-    PRIMARY KEY (signal_key, side)
+    PRIMARY KEY (mode, signal_key, side)
 ) WITHOUT ROWID;
 
 -- The gate's memory. A lens names the settings under which trades were folded.
@@ -175,6 +249,16 @@ CREATE TABLE memory_changes (
     side TEXT NOT NULL,
     since BIGINT NOT NULL,
     PRIMARY KEY (sequence, signal_key, side)
+) WITHOUT ROWID;
+
+-- Equity and losing streaks, while a policy has a limit on them.
+
+CREATE TABLE tracks (
+    scope TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    is_head BIGINT NOT NULL,
+    state BLOB NOT NULL,
+    PRIMARY KEY (scope, at)
 ) WITHOUT ROWID;
 
 -- Market data, which stays out of the log. Each candle has the regime at its close.

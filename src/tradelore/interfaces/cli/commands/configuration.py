@@ -1,59 +1,28 @@
-"""`policy`, `account` and `alias`."""
+"""`account` and `alias`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tradelore.client.policies import load_policy
-from tradelore.core.gate.policy import Policy
+from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.values import parse_positive
+from tradelore.core.domain.wording import money
 from tradelore.core.operations.configuration import (
-    ACTIVATE_POLICY,
     QUERY_CONFIGURATION,
     SET_ACCOUNT,
     SET_ALIAS,
     Account,
 )
+from tradelore.core.operations.limits import RECORD_TRANSFER
 from tradelore.interfaces.cli.options import option
-from tradelore.interfaces.cli.run import Run, command, print_json
+from tradelore.interfaces.cli.run import Run, command
 
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
 
-policy = typer.Typer(help="Show or change the rules that the gate applies.")
-account = typer.Typer(help="Set an account's currency and time zone.")
+account = typer.Typer(help="Set an account's currency and time zone, and record its transfers.")
 alias = typer.Typer(help="Let two spellings of a symbol share one memory.")
-
-_POLICY_HELP = "`default`, `loss-count` or a TOML file."
-
-
-@policy.command("show")
-@command
-def show_policy(
-    run: Run, name: Annotated[str | None, typer.Argument(metavar="[POLICY]", help=_POLICY_HELP)] = None
-) -> None:
-    """Print the policy in force, or another, as TOML that you can save and edit."""
-    import tomli_w
-
-    shown = load_policy(name) if name else run.call(QUERY_CONFIGURATION).policy
-    document = shown.document()
-    if run.as_json:
-        print_json({**document, "version": shown.version})
-    else:
-        del document["name"]  # A saved copy takes its file's name.
-        print(f"# Policy {shown.name}, version {shown.version}\n\n{tomli_w.dumps(document)}", end="")
-
-
-@policy.command("activate")
-@command
-def activate_policy(
-    run: Run, name: Annotated[str, typer.Argument(metavar="POLICY", help=_POLICY_HELP)]
-) -> None:
-    """Make the gate apply a policy from now on. Try it first with `whatif --policy`."""
-    active = run.call(ACTIVATE_POLICY, policy=load_policy(name)).policy
-    run.show(
-        _named(active),
-        lambda out, _: out.line(f"Policy {active.name}, version {active.version}, is in force."),
-    )
 
 
 @account.command("list")
@@ -70,9 +39,41 @@ def set_account(
     name: Annotated[str, typer.Argument(metavar="NAME")],
     currency: Annotated[str | None, option("For later intents and trades that name none.", "CODE")] = None,
     timezone: Annotated[str | None, option("Where its day starts, such as Europe/Athens.", "ZONE")] = None,
+    drop_feed: Annotated[
+        bool, typer.Option("--drop-feed", help="Forget its broker's feed, and believe agents again.")
+    ] = False,
 ) -> None:
     """Set an account's currency or time zone."""
-    run.show(run.call(SET_ACCOUNT, name=name, currency=currency, timezone=timezone).accounts, _show_accounts)
+    run.show(
+        run.call(SET_ACCOUNT, name=name, currency=currency, timezone=timezone, drop_feed=drop_feed).accounts,
+        _show_accounts,
+    )
+
+
+def _transfer_command(sign: int) -> Callable[..., None]:
+    def transfer(
+        run: Run,
+        name: Annotated[str, typer.Argument(metavar="NAME")],
+        amount: Annotated[str, typer.Argument(metavar="AMOUNT")],
+        currency: Annotated[str | None, option("If not the account's.", "CODE")] = None,
+        at: Annotated[str | None, option("When, if not now.", "TIME")] = None,
+        paper: Annotated[bool, typer.Option("--paper", help="It is not real money.")] = False,
+    ) -> None:
+        try:
+            signed = parse_positive(amount).copy_sign(sign)
+        except ValueError as error:
+            raise InputError(f"amount: {error}") from None
+        provenance = "paper" if paper else "broker"
+        done = run.call(
+            RECORD_TRANSFER, account=name, amount=signed, currency=currency, at=at, provenance=provenance
+        )
+        run.show(done, lambda out, _: out.line(f"Recorded {money(signed)} in account {name}."))
+
+    return command(transfer)
+
+
+account.command("deposit", help="Record a deposit. The first is the opening balance.")(_transfer_command(1))
+account.command("withdraw", help="Record a withdrawal.")(_transfer_command(-1))
 
 
 @alias.command("list")
@@ -94,10 +95,6 @@ def add_alias(run: Run, symbol: str, target: str) -> None:
 def remove_alias(run: Run, symbol: str) -> None:
     """Give SYMBOL its own memory again."""
     run.show(run.call(SET_ALIAS, symbol=symbol).aliases, _show_aliases)
-
-
-def _named(active: Policy) -> dict[str, str]:
-    return {"name": active.name, "version": active.version}
 
 
 def _show_accounts(out: "Listing", accounts: tuple[Account, ...]) -> None:

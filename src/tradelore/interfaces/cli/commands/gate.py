@@ -8,7 +8,7 @@ from tradelore.core.domain.wording import money
 from tradelore.core.gate.verdict import Reason, Verdict
 from tradelore.core.operations.gate import GATE, QUERY_VERDICTS, RECALL, Decisions, Recall
 from tradelore.interfaces.cli import options
-from tradelore.interfaces.cli.cells import show_worst, when
+from tradelore.interfaces.cli.cells import lifting, show_worst, when
 from tradelore.interfaces.cli.options import option
 from tradelore.interfaces.cli.run import NO, Run, command
 
@@ -39,6 +39,15 @@ def gate(
     rationale: Annotated[str | None, option("Why you want this entry.")] = None,
     confidence: Annotated[str | None, option("How sure you are.", "0..1")] = None,
     context: Annotated[str | None, option("The market as you see it.")] = None,
+    min_stake: Annotated[str | None, option("The least that the venue takes.", "AMOUNT")] = None,
+    adds_to: Annotated[str | None, option("The open trade that this would enlarge.", "ID")] = None,
+    entry_price: Annotated[str | None, option("For following a blocked entry.", "PRICE")] = None,
+    stop_price: Annotated[str | None, option("For following a blocked entry.", "PRICE")] = None,
+    target_price: Annotated[str | None, option("For following a blocked entry.", "PRICE")] = None,
+    hold_seconds: Annotated[int | None, option("The time limit, for following a blocked entry.", "N")] = None,
+    fee_rate: Annotated[
+        str | None, option("Each side's cost as a share of its value, likewise.", "RATE")
+    ] = None,
 ) -> None:
     """Ask whether an entry may go out, and at what size. Exits with 1 on a block."""
     verdict = run.call(GATE, **{name: value for name, value in locals().items() if name != "run"})
@@ -82,15 +91,17 @@ def show_verdict(out: "Listing", verdict: Verdict) -> None:
     out.line()
     for note in verdict.notes:
         out.line(note, "dim")
+    if observation := verdict.observation:
+        out.line(f"Policy {observation.policy}, in observe mode, says: {observation.rationale}", "dim")
     out.line(f"Logged as {verdict.verdict_id}, under policy {verdict.policy}.", "dim")
 
 
 def _in_words(reason: Reason) -> str:
     limit, observed = (
-        f"{each:.3g}" if isinstance(each, float) else str(each) for each in (reason.limit, reason.observed)
+        f"{each:.4g}" if isinstance(each, float) else str(each) for each in (reason.limit, reason.observed)
     )
-    at = f", at {when(reason.lifts_at)} UTC" if reason.lifts_at else ""
-    return f"Reason: {reason.code}, {observed} against a limit of {limit}. Lifts {reason.lifts}{at}."
+    figures = "" if reason.observed is None else f", {observed} against a limit of {limit}"
+    return f"Reason: {reason.code}{figures}. {lifting(reason)}"
 
 
 def _show_recall(out: "Listing", recalled: Recall) -> None:

@@ -138,7 +138,7 @@ def _show_page(out: "Listing", page: TradePage) -> None:
             trade.signal,
             amount(trade.pnl, trade.currency),
             trade.status,
-            trade.provenance,
+            f"{trade.provenance}, unconfirmed" if trade.unconfirmed else trade.provenance,
         )
         for trade in page.trades
     ]
@@ -148,9 +148,11 @@ def _show_page(out: "Listing", page: TradePage) -> None:
 
 
 def _show_trade(out: "Listing", trade: Trade) -> None:
-    stated = {name: value for name, value in to_wire(trade).items() if value not in UNSTATED}
+    stated = {
+        name: value for name, value in to_wire(trade).items() if value not in UNSTATED and value is not False
+    }
     out.pairs(
-        [(name, f"{value:.4g}" if isinstance(value, float) else value) for name, value in stated.items()]
+        [(name, f"{value:.4g}" if isinstance(value, float) else str(value)) for name, value in stated.items()]
     )
 
 

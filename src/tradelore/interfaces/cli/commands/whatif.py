@@ -68,9 +68,9 @@ def whatif(
             report = replay_book(
                 run.book, policies, sources=[source], account=account, progress=bar("Replaying")
             )
-    _present(run, report, html, factors)
+    present(run, report, html, factors)
     if run.as_json:
-        print_json(_as_json(report))
+        print_json(report_json(report))
 
 
 @command
@@ -87,9 +87,9 @@ def demo(run: Run, html: Html = None) -> None:
         import_histories(book, [history])
         report = replay_book(book, [], sources=[history.name])
         request, verdict = _next_entry(book, report)
-    _present(run, report, html, None)
+    present(run, report, html, None)
     if run.as_json:
-        print_json({**_as_json(report), "verdict": verdict})
+        print_json({**report_json(report), "verdict": verdict})
         return
     run.out.heading("The same gate, asked about the next entry")
     asked = " ".join(
@@ -106,13 +106,13 @@ def _next_entry(book: Service, report: "WhatIf") -> tuple[GateRequest, Verdict]:
     return request, book.call(GATE, request)
 
 
-def _as_json(report: "WhatIf") -> dict[str, object]:
+def report_json(report: "WhatIf") -> dict[str, object]:
     from tradelore.interfaces.reports.whatif_json import as_json
 
     return as_json(report)
 
 
-def _present(run: Run, report: "WhatIf", html: Path | None, factors: Path | None) -> None:
+def present(run: Run, report: "WhatIf", html: Path | None, factors: Path | None) -> None:
     if factors:
         from tradelore.interfaces.reports.spreadsheet import csv_text
 

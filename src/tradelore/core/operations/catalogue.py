@@ -1,0 +1,13 @@
+"""Every operation, by name."""
+
+from typing import Any
+
+from tradelore.core.operations import access, configuration, gate, limits, market, policies, queries, trades
+from tradelore.core.operations.operation import Operation
+
+OPERATIONS: dict[str, Operation[Any, Any]] = {
+    value.name: value
+    for topic in (gate, trades, queries, limits, market, policies, configuration, access)
+    for value in vars(topic).values()
+    if isinstance(value, Operation)
+}

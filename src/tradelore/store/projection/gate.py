@@ -1,0 +1,24 @@
+"""What a verdict leaves behind: its place, its reservation and the count of refusals."""
+
+from tradelore.core.domain.events import Event
+from tradelore.core.domain.symbols import canonical_symbol
+from tradelore.store.contract import Session, upsert
+
+_KEY = ("mode", "signal_key", "side")
+_PUT_REFUSALS = upsert("refusals", (*_KEY, "counted", "counted_at", "probed"), _KEY)
+
+
+def _record_verdict(session: Session, event: Event) -> None:
+    body, intent = event.body, event.body["intent"]
+    session.run("INSERT INTO verdicts VALUES (?, ?)", (intent["id"], event.sequence))
+    for mode, judgement in (("live", body), ("observe", body["observation"])):
+        if judgement and judgement["refusals"] != judgement["facts"]["refusals"]:
+            session.run(_PUT_REFUSALS, (mode, *judgement["facts"]["setup"][:2], *judgement["refusals"]))
+    if held := body["reservation"]:
+        session.run("DELETE FROM reservations WHERE until <= ?", (event.recorded_at,))
+        place = (intent["id"], intent["account"], canonical_symbol(intent["symbol"]), intent["currency"])
+        row = (*place, held["exposure"], int(intent["adds_to"] is None), held["until"])
+        session.run("INSERT INTO reservations VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+
+EFFECTS = {("verdict.issued", 1): _record_verdict}

@@ -1,0 +1,119 @@
+"""Events that record or change trades and fills."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tradelore.core.domain.events import Event
+from tradelore.store import configuration, fills, log, tracks, trades
+from tradelore.store.contract import Session, upsert
+from tradelore.store.memory import upkeep
+
+_PUT_FEED = upsert("feeds", ("account", "provenance", "seen_at"), ("account", "provenance"))
+_BY_HAND = ("trade.corrected", "trade.invalidated")
+
+
+def keeps_tracks(in_force: configuration.InForce) -> bool:
+    return any(policy.limits.needs_tracks for policy in in_force.policies.values())
+
+
+def update_tracks(session: Session, since: int | None, accounts: Iterable[str] | None) -> None:
+    if since is not None and keeps_tracks(configuration.in_force(session)):
+        tracks.update(session, since, accounts)
+
+
+def put_trade(session: Session, row: Sequence[Any], changes: upkeep.Changes) -> None:
+    _forget(session, row[trades.ACCOUNT], row[trades.ID], changes)
+    trades.put(session, row)
+    include(changes, row, trades.keys_of(row))
+
+
+def include(changes: upkeep.Changes, row: Sequence[Any], keys: trades.Keys) -> None:
+    upkeep.include(changes, (keys.signal_key, row[trades.SIDE]), keys.learned_at)
+
+
+def written_after(session: Session, sequence: int) -> set[tuple[str, str]]:
+    """The account and id of each trade that a command has written since then."""
+    types = [type for (type, _), effect in EFFECTS.items() if effect is _change_trade]
+    written = (event.body["trade"] for event in log.events_after(session, sequence, types))
+    return {(trade["account"], trade["id"]) for trade in written}
+
+
+def _change_trade(session: Session, event: Event) -> None:
+    trade = event.body["trade"]
+    if exit := event.body.get("exit"):
+        trades.put_exit(session, trade["account"], trade["id"], event.sequence, exit)
+    if add := event.body.get("add"):
+        trades.put_add(session, trade["account"], trade["id"], add)
+    _change_trades(session, event, trade["account"], [trade], {})
+
+
+def _record_fill(session: Session, event: Event) -> None:
+    account = event.body["fill"]["account"]
+    fills.put(session, event.body["fill"])
+    for id, quantity in event.body["opened_with"].items():
+        fills.set_opened_with(session, account, id, quantity)
+    changes: upkeep.Changes = {}
+    for id in event.body["removed"]:
+        _forget(session, account, id, changes)
+        trades.remove(session, account, id)
+    _change_trades(session, event, account, event.body["trades"], changes)
+
+
+def _change_trades(
+    session: Session, event: Event, account: str, changed: list[dict[str, Any]], changes: upkeep.Changes
+) -> None:
+    rows = [[trade[name] for name in trades.COLUMNS] for trade in changed]
+    for row in rows:
+        _forget(session, account, row[trades.ID], changes)
+        trades.put(session, row)
+    finished = [row for row in rows if trades.keys_of(row).learned_at is not None]
+    is_one_more = len(finished) == 1 and not changes
+    for row in finished:
+        include(changes, row, trades.keys_of(row))
+    if is_one_more:
+        stored = trades.StoredTrade(trades.FORMAT.decode(finished[0], {}), tuple(finished[0]))
+        upkeep.learn(session, event.sequence, stored.trade)
+    elif changes:
+        upkeep.refold(session, event.sequence, changes)
+    update_tracks(session, min(changes.values(), default=None), [account])
+    if settled := event.body.get("reservation"):
+        _settle(session, settled["intent_id"], settled["left"])
+    if event.type not in _BY_HAND and event.provenance != "shadow":
+        session.run(_PUT_FEED, (account, event.provenance, event.recorded_at))
+
+
+def _settle(session: Session, intent_id: str, left: str | None) -> None:
+    if left is None:
+        session.run("DELETE FROM reservations WHERE intent_id = ?", (intent_id,))
+    else:
+        session.run(
+            "UPDATE reservations SET exposure = ?, takes_slot = 0 WHERE intent_id = ?", (left, intent_id)
+        )
+
+
+def _release(session: Session, event: Event) -> None:
+    _settle(session, event.body["intent_id"], None)
+
+
+def _heartbeat(session: Session, event: Event) -> None:
+    session.run(_PUT_FEED, (event.body["account"], event.provenance, event.recorded_at))
+
+
+def _forget(session: Session, account: str, id: str, changes: upkeep.Changes) -> None:
+    """Note that whatever memory knew of this trade no longer holds."""
+    sql = "SELECT signal_key, side, learned_at FROM trade_rows WHERE account = ? AND id = ?"
+    for signal, side, learned_at in session.all(sql, (account, id)):
+        upkeep.include(changes, (signal, side), learned_at)
+
+
+EFFECTS = {
+    ("trade.recorded", 1): _change_trade,
+    ("trade.opened", 1): _change_trade,
+    ("trade.added", 1): _change_trade,
+    ("trade.exited", 1): _change_trade,
+    ("trade.corrected", 1): _change_trade,
+    ("trade.invalidated", 1): _change_trade,
+    ("fill.recorded", 1): _record_fill,
+    ("reservation.released", 1): _release,
+    ("feed.seen", 1): _heartbeat,
+}

@@ -1,0 +1,140 @@
+"""What the hard limits read from the tables. Each query is bounded by what is open or recent."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+
+from tradelore.core.domain.trade import Trade, open_exposure
+from tradelore.core.domain.values import SIMULATED, to_microseconds
+from tradelore.core.gate.outcomes import symbol_of
+from tradelore.core.gate.risk import Halt, Position, Realised, Scope, Track, counts_in
+from tradelore.store import configuration, fills, tracks, trades
+from tradelore.store.configuration import InForce
+from tradelore.store.contract import Session
+
+_CLOSED = (
+    "SELECT account, provenance, unconfirmed, learned_at, symbol_key, currency, pnl, entered_at, id "
+    "FROM trades WHERE learned_at >= ? AND learned_at < ?"
+)
+_OPEN = f"SELECT {', '.join(trades.COLUMNS)} FROM trades WHERE learned_at IS NULL AND status != 'invalidated'"
+_RESERVED = (
+    "SELECT account, symbol_key, currency, exposure, takes_slot, until FROM reservations WHERE until > ?"
+)
+_FOREVER = 2**62
+
+
+class StoredRisk:
+    """An unconfirmed report counts only where it tightens: while it is open, or as a loss."""
+
+    def __init__(self, session: Session, in_force: InForce, now: int) -> None:
+        self._session = session
+        self._in_force = in_force
+        self._now = now
+
+    def positions(self, scope: Scope) -> list[Position]:
+        aliases = self._in_force.aliases
+        held = [
+            Position(trade.account, symbol_of(trade.symbol, aliases), trade.currency, open_exposure(trade))
+            for trade in self._open_trades
+            if counts_in(scope, trade.account, trade.provenance)
+        ]
+        return held + [each for each in self._reservations if scope in (None, each.account)]
+
+    def realised(self, scope: Scope, since: int, until: int) -> Iterator[Realised]:
+        since = max(since, tracks.reset_at(self._session, scope) + 1)
+        for closed, account, id, entered_at in self._closed(scope, since, until):
+            if entered_at < since:  # What earlier exits realised belongs to their own day.
+                earlier = (each.amount for each in self._exits(account, id, closed) if each.at < since)
+                closed = closed._replace(amount=closed.amount - sum(earlier))
+            yield closed
+        for trade in self._open_trades:
+            if trade.status == "partial" and counts_in(scope, trade.account, trade.provenance):
+                like = Realised(
+                    0, symbol_of(trade.symbol, self._in_force.aliases), trade.currency, Decimal(0)
+                )
+                for each in self._exits(trade.account, trade.id, like):
+                    if since <= each.at < until and (each.amount < 0 or not trade.unconfirmed):
+                        yield each
+
+    def closed(self, scope: Scope, since: int) -> Iterator[Realised]:
+        return (each[0] for each in self._closed(scope, since + 1, _FOREVER))
+
+    def track(self, scope: Scope) -> Track:
+        return tracks.current(self._session, scope)
+
+    def feed_seen_at(self, account: str) -> int | None:
+        """Where a broker has the last word, only the broker's feed counts."""
+        seen = feeds(self._session, account)
+        if "broker" in seen or self._in_force.policy.limits.confirm_reports:
+            return seen.get("broker")
+        return max(seen.values(), default=None)
+
+    def timezone(self, account: str) -> str:
+        return next(
+            (zone for name, _, zone in configuration.accounts(self._session) if name == account), "UTC"
+        )
+
+    def simulates(self, account: str) -> bool:
+        sql = " UNION ".join(
+            f"SELECT provenance FROM {table} WHERE account = ?" for table in ("feeds", "transfers")
+        )
+        return any(provenance in SIMULATED for (provenance,) in self._session.all(sql, (account, account)))
+
+    def halt(self, account: str) -> Halt | None:
+        return next((halt for halt in self._in_force.halts if halt.account in (None, account)), None)
+
+    @cached_property
+    def _open_trades(self) -> list[Trade]:
+        return [trades.FORMAT.decode(row, {}) for row in self._session.all(_OPEN)]
+
+    @cached_property
+    def _reservations(self) -> list[Position]:
+        return [
+            Position(account, self._shared(symbol), currency, Decimal(exposure), bool(takes_slot), until)
+            for account, symbol, currency, exposure, takes_slot, until in self._session.all(
+                _RESERVED, (self._now,)
+            )
+        ]
+
+    def _closed(self, scope: Scope, since: int, until: int) -> Iterator[tuple[Realised, str, str, int]]:
+        for row in self._session.all(_CLOSED, (since, until)):
+            account, provenance, unconfirmed, at, symbol, currency, pnl, entered_at, id = row
+            if counts_in(scope, account, provenance) and (pnl.startswith("-") or not unconfirmed):
+                # A report is taken whole, so that no part of it can count as a gain.
+                yield (
+                    Realised(at, self._shared(symbol), currency, Decimal(pnl)),
+                    account,
+                    id,
+                    at if unconfirmed else entered_at,
+                )
+
+    def _shared(self, symbol_key: str) -> str:
+        return self._in_force.aliases.get(symbol_key, symbol_key)
+
+    def _exits(self, account: str, id: str, like: Realised) -> Iterator[Realised]:
+        for exit in fills.exits_of(self._session, account, id):
+            yield like._replace(at=to_microseconds(exit.at), amount=exit.pnl or Decimal(0))
+
+
+def feeds(session: Session, account: str) -> dict[str, int]:
+    """When an outcome or a heartbeat of each provenance last came for this account."""
+    return dict(session.all("SELECT provenance, seen_at FROM feeds WHERE account = ?", (account,)))
+
+
+def reserved(session: Session, account: str, intent_id: str) -> Decimal | None:
+    row = session.one(
+        "SELECT exposure FROM reservations WHERE intent_id = ? AND account = ?", (intent_id, account)
+    )
+    return Decimal(row[0]) if row else None
+
+
+def transfer_with(session: Session, account: str, id: str) -> tuple[str, Decimal] | None:
+    row = session.one("SELECT currency, amount FROM transfers WHERE account = ? AND id = ?", (account, id))
+    return (row[0], Decimal(row[1])) if row else None
+
+
+def known_accounts(session: Session) -> list[str]:
+    named = session.all(
+        "SELECT name FROM accounts UNION SELECT account FROM feeds UNION SELECT account FROM reservations"
+    )
+    return sorted({*trades.accounts(session), *(name for (name,) in named)})

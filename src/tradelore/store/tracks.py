@@ -1,0 +1,101 @@
+"""Each scope's equity and losing streak, kept folded while a policy has a limit on them.
+
+A track is stored at its head, and every so many trades before that. A late or corrected trade is
+refolded from the last stored point before it.
+"""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from heapq import merge
+
+from msgspec import msgpack
+
+from tradelore.core.gate.risk import Scope, Track, Transfer, counts_in
+from tradelore.store import trades
+from tradelore.store.configuration import WHOLE_BOOK
+from tradelore.store.contract import Session
+
+_POINT_EVERY = 256
+_TRANSFER, _CLOSE, _RESET = range(3)  # Their order within one instant.
+
+_Step = tuple[int, int, str, Decimal]
+_encode = msgpack.Encoder(order="sorted").encode
+_decode = msgpack.Decoder(tuple[Track, int]).decode
+
+
+def current(session: Session, scope: Scope) -> Track:
+    row = session.one(
+        "SELECT state FROM tracks WHERE scope = ? ORDER BY at DESC LIMIT 1", (scope or WHOLE_BOOK,)
+    )
+    return _decode(row[0])[0] if row else Track()
+
+
+def reset_at(session: Session, scope: Scope) -> int:
+    return int(
+        session.all("SELECT coalesce(max(at), -1) FROM resets WHERE scope = ?", (scope or WHOLE_BOOK,))[0][0]
+    )
+
+
+def transfers(session: Session, since: int = 0) -> list[Transfer]:
+    sql = (
+        "SELECT at, account, currency, amount, provenance FROM transfers WHERE at >= ? ORDER BY at, sequence"
+    )
+    return [Transfer._make((*row[:3], Decimal(row[3]), row[4])) for row in session.all(sql, (since,))]
+
+
+def update(session: Session, since: int, accounts: Iterable[str] | None = None) -> None:
+    """Refold the book's track and these accounts', or else all, given that nothing before `since` changed."""
+    if accounts is None:
+        accounts = {*trades.accounts(session), *(transfer.account for transfer in transfers(session))}
+    for scope in (None, *accounts):
+        _update(session, scope, since)
+
+
+def _update(session: Session, scope: Scope, since: int) -> None:
+    key = scope or WHOLE_BOOK
+    start = session.one(
+        "SELECT at, is_head, state FROM tracks WHERE scope = ? AND at < ? ORDER BY at DESC LIMIT 1",
+        (key, since),
+    )
+    at, is_head = start[:2] if start else (-1, False)
+    track, unsaved = _decode(start[2]) if start else (Track(), 0)
+    session.run("DELETE FROM tracks WHERE scope = ? AND at >= ?", (key, at if is_head else at + 1))
+    for moment, kind, currency, amount in _steps(session, scope, since if is_head else at + 1):
+        if moment > at and unsaved >= _POINT_EVERY:
+            unsaved = 0
+            session.run("INSERT INTO tracks VALUES (?, ?, 0, ?)", (key, at, _encode((track, unsaved))))
+        at, unsaved = moment, unsaved + 1
+        if kind == _CLOSE:
+            track.close(moment, currency, amount)
+        elif kind == _TRANSFER:
+            track.transfer(currency, amount)
+        else:
+            track.reset()
+    if unsaved:
+        session.run("INSERT INTO tracks VALUES (?, ?, 1, ?)", (key, at, _encode((track, unsaved))))
+
+
+def _steps(session: Session, scope: Scope, since: int) -> Iterator[_Step]:
+    moved = [
+        (each.at, _TRANSFER, each.currency, each.amount)
+        for each in transfers(session, since)
+        if counts_in(scope, each.account, each.provenance)
+    ]
+    rows = session.all(
+        "SELECT at FROM resets WHERE scope = ? AND at >= ? ORDER BY at", (scope or WHOLE_BOOK, since)
+    )
+    resets = [(at, _RESET, "", Decimal(0)) for (at,) in rows]
+    return merge(moved, _closes(session, scope, since), resets, key=lambda step: step[:2])
+
+
+def _closes(session: Session, scope: Scope, since: int) -> Iterator[_Step]:
+    # Concatenating keeps the planner on the index of times, and off that of accounts.
+    rows = session.stream(
+        "SELECT learned_at, currency, pnl, account, provenance, unconfirmed FROM trades "
+        "WHERE learned_at >= ? AND account || '' = coalesce(?, account) "
+        "ORDER BY learned_at, entered_at, id, account",
+        (since, scope),
+    )
+    for at, currency, pnl, account, provenance, unconfirmed in rows:
+        if counts_in(scope, account, provenance) and (pnl.startswith("-") or not unconfirmed):
+            yield at, _CLOSE, currency, Decimal(pnl)
