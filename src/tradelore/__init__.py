@@ -6,6 +6,7 @@ The names here are the whole Python API. Everything in the subpackages is privat
 from os import PathLike
 
 from tradelore.client.book import Book
+from tradelore.client.remote import DEFAULT_DEADLINE_SECONDS, Remote
 from tradelore.core.domain.errors import (
     BookError,
     ConflictError,
@@ -37,6 +38,7 @@ __all__ = [
     "TradeStateError",
     "TradeloreError",
     "Verdict",
+    "connect",
     "open",
 ]
 
@@ -49,3 +51,24 @@ def open(path: str | PathLike[str] | None = None, *, actor: str | None = None) -
     from tradelore.adapters.settings import load_settings
 
     return Book(load_settings(db=path, actor=actor).open_book())
+
+
+def connect(
+    url: str | None = None,
+    *,
+    token: str | None = None,
+    deadline_seconds: float = DEFAULT_DEADLINE_SECONDS,
+    spool: str | PathLike[str] | None = None,
+) -> Book:
+    """The book that `tradelore serve` offers at `url`. The server need not be running yet.
+
+    `url` and `token` default to the settings TRADELORE_URL and TRADELORE_TOKEN. No call takes longer than
+    `deadline_seconds`. Outcomes that the server cannot take wait in the folder `spool`, which by default
+    is this token's own, in your data folder.
+    """
+    if url is None or token is None:
+        from tradelore.adapters.settings import load_settings
+
+        settings = load_settings(url=url, token=token)
+        url, token = settings.secret("url"), settings.secret("token")
+    return Book(Remote(url, token, deadline_seconds, spool))

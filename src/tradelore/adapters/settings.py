@@ -1,20 +1,22 @@
 """Settings. A flag beats the environment, which beats a given file, `./.env` and the user's own `.env`."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from io import StringIO
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
 from platformdirs import user_config_path, user_data_path
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 
 from tradelore.client.files import read_small_text
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.validation import Checked, Label, describe
+from tradelore.core.domain.values import one_of, shown
 from tradelore.service.books import DEFAULT_ACTOR, DEFAULT_WAIT_SECONDS, open_book
 from tradelore.service.service import Service
 
@@ -32,12 +34,27 @@ def _book_path(value: Any) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises on an unknown user.
 
 
+def _host_names(value: Any) -> tuple[str, ...]:
+    names = tuple(str(value).lower().replace(",", " ").split())
+    for name in names:
+        if not re.fullmatch(r"[a-z0-9_.-]+", name):
+            raise ValueError(
+                f"{shown(name)} is not a host name; write one like gate.example.com, with no port"
+            )
+    return names
+
+
 class Values(Checked):
     db: Annotated[Path, BeforeValidator(_book_path)] = Field(
         default_factory=lambda: user_data_path("tradelore", appauthor=False) / "book.db"
     )
     actor: Label = DEFAULT_ACTOR
     wait_seconds: Annotated[float, Field(ge=0, le=3600)] = DEFAULT_WAIT_SECONDS
+    allowed_hosts: Annotated[tuple[str, ...], BeforeValidator(_host_names)] = ()
+    requests_per_second: Annotated[float, Field(gt=0, le=1e9)] = 5000
+    log_level: Annotated[str, BeforeValidator(one_of(("info", "warning", "error")))] = "info"
+    url: SecretStr | None = None
+    token: SecretStr | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +67,12 @@ class Settings:
 
     def open_book(self) -> Service:
         return open_book(self.values.db, actor=self.values.actor, wait_seconds=self.values.wait_seconds)
+
+    def secret(self, name: Literal["url", "token"]) -> str:
+        value: SecretStr | None = getattr(self.values, name)
+        if not value:
+            raise InputError(f"{name}: is required; pass it, or set {variable(name)}")
+        return value.get_secret_value()
 
 
 def variable(name: str) -> str:

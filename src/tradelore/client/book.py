@@ -31,10 +31,13 @@ class Transport(Protocol):
 
 
 class Book:
-    """Get one from `tradelore.open`. Threads may share it.
+    """Get one from `tradelore.open` or `tradelore.connect`. Threads may share it.
 
     A number may be a Decimal, a string, an int or a float. A time is a datetime or ISO 8601 text, in
     UTC unless it names a zone. Bad input raises InputError and writes nothing.
+
+    While a server cannot take an outcome, it waits on disk. `record_trade` and `open_trade` then return
+    the trade as stated, `record_fill` returns no trades, and adds and exits return None.
     """
 
     def __init__(self, transport: Transport) -> None:
@@ -167,7 +170,7 @@ class Book:
         add_id: str | None = None,
         intent_id: str | None = None,
         account: str | None = None,
-    ) -> Trade:
+    ) -> Trade | None:
         """Record that an open position was enlarged. Ask the gate first, with `adds_to`."""
         return self._call(trades.ADD_TO_TRADE, locals())
 
@@ -187,7 +190,7 @@ class Book:
         confidence: Number | None = None,
         rationale: str | None = None,
         context: str | None = None,
-    ) -> Trade:
+    ) -> Trade | None:
         """Record a partial exit. `pnl` and `fees` are this exit's own; prices can stand in for `pnl`."""
         return self._call(trades.REDUCE_TRADE, locals())
 
@@ -208,7 +211,7 @@ class Book:
         confidence: Number | None = None,
         rationale: str | None = None,
         context: str | None = None,
-    ) -> Trade:
+    ) -> Trade | None:
         """Record the last exit. `pnl` and `fees` are this exit's own, and `pnl_r` is the whole trade's."""
         return self._call(trades.CLOSE_TRADE, locals())
 

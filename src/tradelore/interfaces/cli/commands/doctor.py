@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 import typer
+from pydantic import SecretStr
 
 from tradelore.adapters.settings import Settings, variable
 from tradelore.core.domain.errors import BookError, TradeloreError
@@ -77,9 +78,17 @@ def doctor(run: Run) -> None:
 
 def _settings(settings: Settings) -> list[Setting]:
     return [
-        Setting(variable(name), str(value), settings.origins.get(name, "the default"))
+        Setting(variable(name), _shown(value), settings.origins.get(name, "the default"))
         for name, value in settings.values
     ]
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return "set, and not shown"
+    if value in (None, ()):
+        return "unset"
+    return ", ".join(value) if isinstance(value, tuple) else str(value)
 
 
 def _check(name: str, test: Callable[..., str], *arguments: object) -> Check:

@@ -1,0 +1,53 @@
+"""`serve`."""
+
+import json
+import logging
+import signal
+from contextlib import closing
+from ipaddress import ip_address
+from typing import Annotated
+
+import typer
+
+from tradelore.core.operations.access import QUERY_TOKENS, TokensRequest
+from tradelore.interfaces.cli.run import Run, command
+
+DEFAULT_PORT = 8750
+
+_log = logging.getLogger("tradelore.server")
+
+
+@command
+def serve(
+    run: Run,
+    host: Annotated[str, typer.Option(help="The address to listen on.", metavar="ADDRESS")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(help="The port. 0 takes a free one.", metavar="N", min=0, max=65_535)
+    ] = DEFAULT_PORT,
+) -> None:
+    """Serve the book over HTTP to bots and agents that hold a token, until interrupted."""
+    from tradelore.interfaces.http.app import create_app
+    from tradelore.interfaces.http.gateway import Gateway
+    from tradelore.interfaces.http.logs import json_logs
+    from tradelore.interfaces.http.server import Server, listen, url_of
+
+    values = run.settings.values
+    tokens = run.book.call(QUERY_TOKENS, TokensRequest()).tokens
+    gateway = Gateway(
+        run.book, requests_per_second=values.requests_per_second, wait_seconds=values.wait_seconds
+    )
+    with listen(host, port) as listener, json_logs(values.log_level), closing(gateway):
+        server = Server(create_app(gateway, (host.lower(), *values.allowed_hosts)), gateway)
+        for number in (signal.SIGINT, signal.SIGTERM):  # From before the address is announced.
+            signal.signal(number, server.handle_exit)
+        url = url_of(listener)
+        print(
+            json.dumps({"url": url}) if run.as_json else f"Serving {run.book.store.name} at {url}", flush=True
+        )
+        _log.info("started", extra={"fields": {"url": url}})
+        if all(token.revoked_at for token in tokens):
+            _log.warning("No token is in use; `tradelore token create --role agent --name NAME` makes one")
+        if not ip_address(listener.getsockname()[0]).is_loopback:
+            _log.warning("Tokens reach this address unencrypted; put a proxy with TLS in front")
+        server.run([listener])
+        _log.info("stopped")

@@ -1,0 +1,1 @@
+"""The book over HTTP: REST, JSON-RPC, an event stream and metrics."""

@@ -1,0 +1,49 @@
+"""The application: every route, behind the guard.
+
+The routes are plain Starlette ones. Operations parse their own requests, to keep money's digits and
+to word errors as the commands do, so FastAPI's parameter handling would only add to each verdict's time.
+"""
+
+from collections.abc import Iterable
+
+from fastapi import FastAPI
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tradelore.core.operations.catalogue import OPERATIONS
+from tradelore.core.operations.operation import READERS
+from tradelore.interfaces.http import rest
+from tradelore.interfaces.http.gateway import Gateway, gateway_of, require_role
+from tradelore.interfaces.http.guard import Guard
+from tradelore.interfaces.http.messages import error_response, json_response
+from tradelore.interfaces.http.rpc import rpc
+
+
+def create_app(gateway: Gateway, allowed_hosts: Iterable[str]) -> FastAPI:
+    """Each route but `/health` begins with `Gateway.admit`."""
+    app = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers={HTTPException: _refused})
+    app.state.gateway = gateway
+    app.add_middleware(Guard, allowed_hosts=allowed_hosts, metrics=gateway.metrics)
+    app.add_route("/health", _health, ["GET"])
+    app.add_route("/gate", rest.gate, ["POST"])
+    app.add_route("/rpc", rpc, ["POST"])
+    for method, path, name in rest.ROUTES:
+        app.add_route(path, rest.endpoint_for(OPERATIONS[name]), [method])
+    app.add_route("/metrics", _metrics, ["GET"])
+    return app
+
+
+async def _health(request: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
+async def _metrics(request: Request) -> Response:
+    gateway = gateway_of(request)
+    require_role(gateway.admit(request), READERS, "/metrics")
+    return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    return error_response(error)

@@ -1,0 +1,131 @@
+"""The way from a request to the book: who calls, how often, and on which thread.
+
+Operations never run on the event loop. Writes take turns on one thread, as they must in the book
+anyway, and reads have threads of their own, so neither a lock nor a slow query holds up the other kind.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import Any, TypeVar
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from tradelore.core.domain.errors import BookError, ForbiddenError, TradeloreError
+from tradelore.core.domain.values import Role
+from tradelore.core.domain.wire import to_wire
+from tradelore.core.gate.verdict import unavailable
+from tradelore.core.operations.gate import GATE, GateRequest
+from tradelore.core.operations.operation import Caller, Operation
+from tradelore.interfaces.http.bounds import FAILURES_A_SECOND, Meter
+from tradelore.interfaces.http.messages import FAULT
+from tradelore.interfaces.http.metrics import Metrics
+from tradelore.service.service import Service
+
+T = TypeVar("T")
+
+_READERS = 16
+_LEAST_QUEUE_SECONDS = 1.0
+_RETRY_AFTER = {"Retry-After": "1"}
+
+_log = logging.getLogger("tradelore.server")
+
+
+class Gateway:
+    def __init__(self, service: Service, *, requests_per_second: float, wait_seconds: float) -> None:
+        self.service = service
+        self.metrics = Metrics()
+        self.is_stopping = False
+        self._queue_seconds = max(wait_seconds, _LEAST_QUEUE_SECONDS)
+        self._requests = Meter(requests_per_second)
+        self._failures = Meter(FAILURES_A_SECOND)
+        self._writer = ThreadPoolExecutor(1, "tradelore-write")
+        self._readers = ThreadPoolExecutor(_READERS, "tradelore-read")
+
+    def admit(self, request: Request, token: str | None = None) -> Caller:
+        """The caller behind `token`, or else behind the Authorization header, charged for one request.
+
+        A good token passes however many bad ones came from its address, which a proxy's clients share.
+        """
+        token = bearer_token(request) if token is None else token
+        try:
+            # One indexed read that waits for no writer: a thread would cost more than it does.
+            caller = self.service.authenticate(token) if token else None
+        except BookError as error:
+            _log.error("The book cannot be read: %s", error)
+            raise BookError("the book cannot be read; the server's log says why") from None
+        if caller is None:
+            problem = "the token is unknown or revoked" if token else "send `Authorization: Bearer TOKEN`"
+            if not self._failures.admits(request.client.host if request.client else ""):
+                raise HTTPException(429, f"too many failed attempts; {problem}", _RETRY_AFTER)
+            raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+        request.scope["caller"] = caller.name
+        self.charge(caller, 1)
+        return caller
+
+    def charge(self, caller: Caller, requests: int) -> None:
+        if not self._requests.admits(caller.name, requests):
+            rate = f"{self._requests.per_second:g} requests a second"
+            raise HTTPException(429, f"this token is over its limit of {rate}", _RETRY_AFTER)
+
+    async def call(self, operation: Operation[Any, Any], fields: Mapping[str, Any], caller: Caller) -> Any:
+        """The reply in its wire form. When the book fails, the gate's reply is a block."""
+        require_role(caller, operation.roles, operation.name)
+        request = operation.request.parse(fields)
+        try:
+            reply = await self.run(
+                lambda: to_wire(self.service.call(operation, request, caller)), writes=operation.writes
+            )
+        except Exception as error:
+            is_refusal = isinstance(error, TradeloreError) and not isinstance(error, BookError)
+            if is_refusal or not isinstance(request, GateRequest):
+                raise
+            return self.block(request.intent_id, error)
+        if operation is GATE:
+            self.metrics.verdicts[reply["action"]].inc()
+        return reply
+
+    def block(self, intent_id: str | None, error: Exception) -> Any:
+        """The verdict that stands in when the book gives none, in its wire form."""
+        cause = str(error) if isinstance(error, BookError) else FAULT
+        _log.error("Entry blocked: %s", cause, exc_info=None if isinstance(error, BookError) else error)
+        self.metrics.verdicts["unavailable"].inc()
+        return to_wire(unavailable(intent_id or token_hex(16), cause, datetime.now(UTC)))
+
+    async def run(self, work: Callable[[], T], *, writes: bool) -> T:
+        """Work that has queued for too long is dropped, or each in turn would wait out a locked book."""
+        latest = time.monotonic() + self._queue_seconds
+
+        def in_time() -> T:
+            if time.monotonic() > latest:
+                raise BookError("the book is locked or busy; try again")
+            return work()
+
+        threads = self._writer if writes else self._readers
+        return await asyncio.get_running_loop().run_in_executor(threads, in_time)
+
+    def close(self) -> None:
+        for threads in (self._writer, self._readers):
+            threads.shutdown(cancel_futures=True)
+
+
+def gateway_of(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def require_role(caller: Caller, roles: tuple[Role, ...], what: str) -> None:
+    """Asked before a request is parsed, so that the wrong role is told so whatever it sent."""
+    if caller.role != "operator" and caller.role not in roles:
+        needed = " or ".join((*roles, "operator"))
+        raise ForbiddenError(f"{what} needs a token with the role {needed}, and this one is {caller.role}")
