@@ -5,6 +5,8 @@ to word errors as the commands do, so FastAPI's parameter handling would only ad
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 
 from fastapi import FastAPI
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -12,13 +14,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tradelore.core.domain.errors import BookError
 from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.operation import READERS
-from tradelore.interfaces.http import rest
+from tradelore.interfaces.http import openapi, rest
+from tradelore.interfaces.http.events import events
 from tradelore.interfaces.http.gateway import Gateway, gateway_of, require_role
 from tradelore.interfaces.http.guard import Guard
 from tradelore.interfaces.http.messages import error_response, json_response
 from tradelore.interfaces.http.rpc import rpc
+from tradelore.service.stream import last_sequence
 
 
 def create_app(gateway: Gateway, allowed_hosts: Iterable[str]) -> FastAPI:
@@ -31,7 +36,9 @@ def create_app(gateway: Gateway, allowed_hosts: Iterable[str]) -> FastAPI:
     app.add_route("/rpc", rpc, ["POST"])
     for method, path, name in rest.ROUTES:
         app.add_route(path, rest.endpoint_for(OPERATIONS[name]), [method])
+    app.add_route("/events", events, ["GET"])
     app.add_route("/metrics", _metrics, ["GET"])
+    app.add_route("/openapi.json", _openapi, ["GET"])
     return app
 
 
@@ -42,7 +49,16 @@ async def _health(request: Request) -> Response:
 async def _metrics(request: Request) -> Response:
     gateway = gateway_of(request)
     require_role(gateway.admit(request), READERS, "/metrics")
+    gateway.metrics.streams.set(gateway.streams.total())
+    with suppress(BookError):  # The other metrics matter most when the book is failing.
+        gateway.metrics.events.set(await gateway.run(partial(last_sequence, gateway.service), writes=False))
     return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+async def _openapi(request: Request) -> Response:
+    gateway = gateway_of(request)
+    gateway.admit(request)
+    return json_response(await gateway.run(openapi.document, writes=False))
 
 
 async def _refused(request: Request, error: Exception) -> Response:

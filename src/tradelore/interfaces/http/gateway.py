@@ -7,6 +7,7 @@ anyway, and reads have threads of their own, so neither a lock nor a slow query 
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -40,6 +41,8 @@ class Gateway:
     def __init__(self, service: Service, *, requests_per_second: float, wait_seconds: float) -> None:
         self.service = service
         self.metrics = Metrics()
+        self.streams: Counter[str] = Counter()
+        """Open event streams, by the name of their token."""
         self.is_stopping = False
         self._queue_seconds = max(wait_seconds, _LEAST_QUEUE_SECONDS)
         self._requests = Meter(requests_per_second)

@@ -29,6 +29,8 @@ ROUTES = (
     ("POST", "/memory/recall", "recall"),
     ("GET", "/verdicts", "query_verdicts"),
     ("GET", "/stats", "query_stats"),
+    ("GET", "/scorecard", "query_scorecard"),
+    ("GET", "/coverage", "query_coverage"),
     ("GET", "/status", "query_status"),
     ("POST", "/halt", "halt"),
     ("POST", "/resume", "resume"),
