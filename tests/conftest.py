@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import Clock
 from tradelore import Book
+from tradelore.service.audit import verify
 from tradelore.service.books import open_book
 
 settings.register_profile(
@@ -55,3 +56,10 @@ def service(tmp_path, clock):
 @pytest.fixture
 def book(service):
     return Book(service)
+
+
+@pytest.fixture
+def verified(service):
+    """Whatever the test did, every verdict must follow from the log and every table must match it."""
+    yield
+    assert verify(service).problems == ()

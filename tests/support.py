@@ -7,14 +7,18 @@ from contextlib import closing
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from types import SimpleNamespace
 
 import apsw
 from hypothesis import strategies as st
 
-from tradelore import Trade
+from tradelore import Book, Trade
 from tradelore.core.domain.history import History, SourceTrade
 from tradelore.core.domain.values import to_microseconds
+from tradelore.core.gate.policy import policy_from_toml
 from tradelore.core.market.candles import Candle, Series
+from tradelore.core.operations.operation import Caller
+from tradelore.core.operations.policies import ACTIVATE_POLICY
 from tradelore.service.imports.histories import import_histories
 from tradelore.store.projection import DERIVED_TABLES
 
@@ -74,6 +78,21 @@ def rising_candles(bars, symbol="BTCUSDT"):
         for hour in range(bars)
     ]
     return Series(symbol, timedelta(hours=1), candles)
+
+
+def activate(service, text, operation=ACTIVATE_POLICY, name="mine"):
+    policy = policy_from_toml(text, name=name, source=f"{name}.toml")
+    return call(service, operation, policy=policy)
+
+
+def call(service, operation, caller=None, **fields):
+    return service.call(operation, operation.request.parse(fields), caller)
+
+
+def book_of(service, role, account=None, name=None):
+    """The book as the holder of a token has it."""
+    caller = Caller(name or role, role, account)
+    return Book(SimpleNamespace(call=lambda operation, request: service.call(operation, request, caller)))
 
 
 def history(trades, name="trades.csv", whole=True):

@@ -49,6 +49,10 @@ def fill_book(service):
         service.call(CREATE_TOKEN, CreateToken(name=name, role="agent"))
     service.call(REVOKE_TOKEN, RevokeToken(name="revoked"))
     book.halt(reason="news")
+    ask(book, symbol="SOLUSDT", entry_price=10, stop_price=9)
+    ask(book, symbol="XRPUSDT", hold_seconds=60)
+    service.clock.advance(hours=1)
+    book.record_candles(symbol="SOLUSDT", seconds=3600, candles=[(hours(10_000), 10, 10, 8, 8, None)])
     book.resume(reset=True)
     book.halt(account="live")
 

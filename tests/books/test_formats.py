@@ -22,13 +22,14 @@ def opened(version, tmp_path, clock):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_book_of_every_format_opens_whole(version, tmp_path, clock):
     with opened(version, tmp_path, clock) as service:
+        clock.advance(hours=1)
         book = Book(service)
         assert verify(service).problems == ()
         assert book.stats(account="default").net_pnl == {"USDT": -950}
         assert book.trade("live").pnl == Decimal("-7.50")
         first, again = ask(book, intent_id="first"), ask(book)
         assert (first.action, first.evidence[0].rationale) == ("block", "idea 9")
-        assert (again.caps[0], again.evidence) == (first.caps[0], first.evidence)
+        assert (again.caps[0].measures, again.evidence) == (first.caps[0].measures, first.evidence)
         assert verify(service).problems == ()
 
 

@@ -22,6 +22,7 @@ TABLE_EDITS = {
     "feeds": "UPDATE feeds SET seen_at = seen_at + 1",
     "adds": "UPDATE adds SET stake = '1'",
     "reservations": "DELETE FROM reservations",
+    "shadows": "DELETE FROM shadows",
     "tracks": "DELETE FROM tracks",
     "unclosed_imports": "INSERT INTO unclosed_imports SELECT max(import_id) FROM trade_rows",
     "trade_rows": "UPDATE trade_rows SET pnl = '100' WHERE id = 't3'",
@@ -58,7 +59,7 @@ def filled(service, book):
 
 def test_a_sound_book_verifies(filled):
     result = verify(filled)
-    assert (result.ok, result.problems, result.verdicts, len(result.root)) == (True, (), 5, 64)
+    assert (result.ok, result.problems, result.verdicts, len(result.root)) == (True, (), 7, 64)
 
 
 @pytest.mark.parametrize("table", DERIVED_TABLES)

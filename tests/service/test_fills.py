@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import Clock, hours, memory
-from tradelore import Book, ConflictError, TradeStateError
+from tradelore import Book, ConflictError, InputError, TradeStateError
 from tradelore.service.audit import verify
 from tradelore.service.books import scratch_book
 
@@ -71,6 +71,20 @@ def test_hedged_positions_stay_apart(book):
     assert [(each.side, each.status) for each in trades] == [("long", "open"), ("short", "open")]
 
 
+@pytest.mark.parametrize("other", [{"symbol": "BTC/USDT:USDT"}, {"provenance": "paper"}])
+def test_a_perpetual_or_a_paper_fill_does_not_close_a_real_spot_position(book, other):
+    spot = {"symbol": "BTC/USDT"}
+    trades = send(book, fill(1, "buy", 1, 100, **spot), fill(2, "sell", 1, 105, **spot | other))
+    assert [each.status for each in trades] == ["open", "open"]
+
+
+def test_a_fill_in_another_currency_is_refused_and_a_reduce_only_one_never_adds(book):
+    send(book, fill(1, "buy", 1, 100, currency="USD"))
+    with pytest.raises(InputError, match="is in JPY"):
+        send(book, fill(2, "sell", 1, 100, gross_pnl=150, currency="JPY"))
+    assert send(book, fill(3, "buy", 1, 100, reduce_only=True))[0].quantity == 1
+
+
 def test_a_close_without_its_open_invents_no_position(book):
     (trade,) = send(book, fill(2, "sell", 1, 100, reduce_only=True, gross_pnl=-7))
     assert (trade.side, trade.pnl, trade.opened_at) == ("long", -7, None)
@@ -91,6 +105,8 @@ def test_a_trade_made_of_fills_is_closed_only_by_a_fill(book):
     (trade,) = send(book, fill(1, "buy", 1, 100))
     with pytest.raises(TradeStateError, match="closing fill"):
         book.close_trade(trade.id, pnl=1)
+    with pytest.raises(TradeStateError, match="later fills would join it"):
+        book.invalidate_trade(trade.id, reason="a phantom")
 
 
 @given(streams(), st.randoms())

@@ -139,6 +139,19 @@ def test_candles_imported_later_label_the_trades_already_there(book, service):
     assert load(service, [trade(60)], candles=[rising_candles(150)]).updated == 0
 
 
+def test_importing_again_in_the_right_zone_takes_back_a_regime_from_the_future(book, service):
+    load(service, [trade(50)], candles=[rising_candles(150)])
+    assert book.trade("t50").volatility == "high"
+    load(service, [trade(49, id="t50")])
+    assert book.trade("t50").volatility == "unknown"
+
+
+def test_a_verdict_says_when_trades_are_dated_in_the_future(book, clock):
+    lose(book, 8)
+    clock.time = hours(2)
+    assert ask(book).notes[0].startswith("Left out: 7 trades")
+
+
 def test_a_bar_that_is_still_open_is_not_stored(service, clock):
     clock.time = hours(149.5)
     assert load(service, candles=[rising_candles(150)]).candles == 149

@@ -71,6 +71,24 @@ def test_an_id_that_names_another_trade_stops_the_import_before_any_write(servic
     assert event_types(service) == before
 
 
+def test_a_shared_id_is_noticed_when_only_one_file_has_opening_times(service):
+    load(service, [trade(0)])
+    with pytest.raises(ConflictError):
+        load(service, [trade(900, 1, id="t0", opened_at=None)])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_copy_that_closes_later_wins_in_either_order(book, service, order):
+    for each in [trade(0), trade(0, -3, closed_at=hours(90))][::order]:
+        load(service, [each])
+    assert book.trade("t0").pnl == -300
+
+
+def test_the_same_trades_under_another_account_are_flagged(service):
+    load(service, MANY[:3])
+    assert "count twice" in load(service, [replace(each, account="b") for each in MANY[:3]]).warnings[0]
+
+
 def test_one_id_twice_in_a_file_with_other_figures_is_refused(service):
     with pytest.raises(InputError, match="row 3, id: t0 is also on row 2"):
         load(service, [trade(0), trade(0, -2)])

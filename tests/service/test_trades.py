@@ -149,3 +149,32 @@ def test_trades_are_filtered_and_paged_newest_first(book):
     assert [each.id for each in book.trades(side="long", limit=2, offset=1)] == ["t4", "t2"]
     with pytest.raises(InputError, match="limit"):
         book.trades(limit=1001)
+
+
+def test_a_reused_exit_or_trade_id_cannot_swallow_a_loss_or_a_position(book, opened):
+    book.reduce_trade("a", quantity=1, exit_price=110, exit_id="1")
+    for price in (50, 110):
+        with pytest.raises(ConflictError, match="another exit"):
+            book.close_trade("a", exit_price=price, exit_id="1")
+    with pytest.raises(ConflictError, match="another trade"):
+        book.open_trade(id="a", **SETUP, entry_price=500)
+
+
+@pytest.mark.parametrize("first", [{"pnl": 0}, {"exit_price": 100}])
+@pytest.mark.parametrize("last", [{"pnl": 0}, {"exit_price": 100}])
+def test_the_entrys_fees_come_off_once_however_the_exits_are_stated(book, opened, first, last):
+    book.reduce_trade("a", quantity=5, **first)
+    assert book.close_trade("a", **last).pnl == -1
+
+
+def test_a_derived_result_follows_a_corrected_price_and_a_stated_one_stays(book, opened):
+    book.close_trade("a", exit_price=1100)
+    assert book.correct_trade("a", exit_price=90).pnl == -101
+    book.correct_trade("a", pnl=-99)
+    assert book.correct_trade("a", exit_price=91).pnl == -99
+
+
+def test_a_quantity_cannot_be_corrected_to_less_than_was_exited(book, opened):
+    book.reduce_trade("a", quantity=5, pnl=1)
+    with pytest.raises(InputError, match="exited already"):
+        book.correct_trade("a", quantity=1)

@@ -90,6 +90,13 @@ def test_a_locked_book_blocks_entries_and_recovers_unaided(tmp_path):
         assert ask(book).allow
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not delete an open file")
+def test_a_book_that_was_deleted_while_open_blocks(book, tmp_path):
+    record(book, trade(0))
+    (tmp_path / "book.db").unlink()
+    assert "deleted or replaced" in ask(book).rationale
+
+
 def test_a_named_book_commits_durably(tmp_path):
     with closing(open_book(tmp_path / "durable.db")) as service, service.writing() as writing:
         assert writing.session.one("SELECT * FROM pragma_journal_mode, pragma_synchronous") == ("wal", 2)

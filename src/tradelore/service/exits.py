@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
+from tradelore.core.domain.errors import ConflictError
 from tradelore.core.domain.lifecycle import Exit, apply_exit
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import Status
@@ -35,8 +36,17 @@ def _exit(
     known = reported_on(work, request)
     before = known.stated
     earlier = trades.exits(work.session, before.account, before.id)
-    if request.exit_id and any(id == request.exit_id for id, _ in earlier):
-        return known.trade
+    for place, (id, recorded) in enumerate(earlier, 1):
+        if id and id == request.exit_id:
+            was_last = place == len(earlier) and before.closed_at is not None
+            is_same = recorded.price == request.exit_price and (
+                recorded.price is not None or recorded.pnl == request.pnl
+            )
+            if not is_same or (status != "partial" and not was_last):
+                raise ConflictError(
+                    f"exit_id: {id} names another exit of this trade; give each an id of its own"
+                )
+            return known.trade
     exit = Exit(
         at=at or max(work.time, before.opened_at or work.time),
         quantity=quantity,

@@ -47,9 +47,7 @@ def record_fill(work: Work, request: RecordFill) -> ChangedTrades:
         "trades": [dict(zip(trades.COLUMNS, stored.row, strict=True)) for stored in changed],
     }
     if not fill.unconfirmed and (known is None or known.fill.unconfirmed):
-        body["reservation"] = settlement(
-            work, fill.account, fill.intent_id, abs(fill.quantity * fill.price) * fill.multiplier
-        )
+        body["reservation"] = settlement(work, fill.account, fill.intent_id, fill.value)
     work.record("fill.recorded", body, draft, occurred_at=fill.at, provenance=fill.provenance)
     for stored in changed[:1]:
         latch_after(work, stored.stated)

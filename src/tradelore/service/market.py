@@ -8,8 +8,10 @@ from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.domain.values import to_microseconds
 from tradelore.core.market.candles import Candle, Series
 from tradelore.core.market.regimes import LEAD_BARS, regimes
+from tradelore.core.market.shadow import MAX_BARS
 from tradelore.core.operations.market import RECORD_CANDLES, RecordCandles
 from tradelore.core.operations.operation import Done
+from tradelore.service.shadows import follow
 from tradelore.service.work import Work
 from tradelore.store import candles, configuration
 from tradelore.store.contract import Row
@@ -26,6 +28,8 @@ def record_candles(work: Work, request: RecordCandles) -> Done:
     )
     rows = list(merged_rows(work, series, replace=not is_agent)[0])
     candles.put(work.session, rows)
+    if rows:
+        follow(work, series.symbol, series.timeframe, work.now - MAX_BARS * request.seconds * 1_000_000)
     return Done(changed=bool(rows))
 
 

@@ -11,14 +11,17 @@ from tradelore.core.operations.operation import Caller, Operation, Q, R
 from tradelore.service import (
     access,
     configuration,
+    coverage,
     exits,
     feeds,
     fills,
     gate,
     halts,
+    market,
     policies,
     queries,
     recall,
+    scorecard,
     status,
     trades,
 )
@@ -28,23 +31,12 @@ from tradelore.store.contract import Session, Store
 Clock = Callable[[], int]
 """Gives microseconds since the epoch."""
 
+_TOPICS = (
+    *(gate, recall, trades, exits, fills, queries, market, scorecard, coverage),
+    *(halts, status, feeds, policies, configuration, access),
+)
 HANDLERS: dict[Operation[Any, Any], Callable[[Work, Any], Any]] = {
-    operation: handler
-    for topic in (
-        gate,
-        recall,
-        trades,
-        exits,
-        fills,
-        queries,
-        halts,
-        status,
-        feeds,
-        policies,
-        configuration,
-        access,
-    )
-    for operation, handler in topic.HANDLERS.items()
+    operation: handler for topic in _TOPICS for operation, handler in topic.HANDLERS.items()
 }
 
 

@@ -44,8 +44,10 @@ def _halts(work: Work) -> Iterator[Halted]:
 
 def _uses(limit: Limit, accounts: list[str], in_force: InForce, risk: Risk, now: int) -> Iterator[LimitUse]:
     shown = set()
-    for account in [limit.account] if limit.account and limit.account != EACH else accounts:
-        for symbol in limit.symbols(account, risk, now):
+    accounts = [limit.account] if limit.account and limit.account != EACH else accounts
+    in_use = {account: limit.symbols(account, risk, now) for account in accounts}
+    for account, symbols in in_use.items():
+        for symbol in symbols if any(in_use.values()) else [EACH]:
             intent = Intent(
                 id="",
                 account=account,

@@ -14,9 +14,8 @@ from tradelore.core.domain.errors import (
     NotFoundError,
     TradeStateError,
 )
-from tradelore.core.domain.fills import TRADE_ID_PREFIX
-from tradelore.core.domain.lifecycle import Add, apply_add, corrected, require_step
-from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.lifecycle import Add, apply_add, corrected, require_step, with_derived_pnl
+from tradelore.core.domain.trade import FILL_PREFIX, RESERVED_PREFIXES, Trade
 from tradelore.core.operations import trades as declared
 from tradelore.service.halts import latch_after
 from tradelore.service.labels import completed
@@ -35,10 +34,8 @@ def create_trade(work: Work, request: declared.CreateTrade) -> Trade:
     fields["provenance"] = provenance_of(work, request.provenance)
     fields["unconfirmed"] = is_unconfirmed(work, request.account, fields["provenance"])
     trade = Trade(**fields, status="open" if request.closed_at is None else "closed")
-    if trade.id.startswith(TRADE_ID_PREFIX):
-        raise InputError(
-            f"id: ids that start with {TRADE_ID_PREFIX} name trades made of fills; choose another"
-        )
+    if trade.id.startswith(RESERVED_PREFIXES):
+        raise InputError(f"id: must not start with {' or '.join(RESERVED_PREFIXES)}; choose another")
     draft = work.draft()
     known = trades.find(work.session, trade.account, trade.id)
     if known and (trade.unconfirmed or not known.stated.unconfirmed):
@@ -59,8 +56,13 @@ def create_trade(work: Work, request: declared.CreateTrade) -> Trade:
 def add_to_trade(work: Work, request: declared.AddToTrade) -> Trade:
     known = reported_on(work, request)
     before, id = known.stated, request.add_id or token_hex(16)
-    if any(add.id == id for add in trades.adds(work.session, before.account, before.id)):
-        return known.trade
+    for earlier in trades.adds(work.session, before.account, before.id):
+        if earlier.id == id:
+            if earlier.stake != request.stake:
+                raise ConflictError(
+                    f"add_id: {id} names another add to this trade; give each an id of its own"
+                )
+            return known.trade
     stated = {name: getattr(request, name) for name in ("stake", "quantity", "price", "fees", "intent_id")}
     add = Add(id=id, at=request.at or work.time, **stated)
     trade = apply_add(before, fills.exits_of(work.session, before.account, before.id), add)
@@ -78,7 +80,11 @@ def update_trade(work: Work, request: declared.UpdateTrade) -> Trade:
     }
     if not changes:
         raise InputError("a correction needs at least one field to change, such as pnl")
+    changes = with_derived_pnl(known.stated, changes)
     trade = corrected(known.stated, changes)
+    exited = sum(exit.quantity or 0 for exit in fills.exits_of(work.session, trade.account, trade.id))
+    if "quantity" in changes and not trade.is_finished and changes["quantity"] <= exited:
+        raise InputError(f"quantity: {exited} of this trade has been exited already; give more than that")
     if trade == known.stated:
         return known.trade
     draft = work.draft()
@@ -89,6 +95,11 @@ def update_trade(work: Work, request: declared.UpdateTrade) -> Trade:
 def invalidate_trade(work: Work, request: declared.InvalidateTrade) -> Trade:
     known = named(work.session, request)
     require_step(known.stated, "invalidated")
+    if known.stated.id.startswith(FILL_PREFIX) and not known.stated.is_finished:
+        raise TradeStateError(
+            f"trade {request.id} is open and made of fills, so later fills would join it; "
+            "record a fill that closes it, then invalidate it"
+        )
     draft = work.draft()
     trade = replace(known.stated, status="invalidated")
     details = {"reason": draft.text(request.reason)}
@@ -112,7 +123,7 @@ def reported_on(work: Work, request: declared.OnTrade) -> StoredTrade:
     """The trade that an add or an exit is reported for, if this caller's word may change it."""
     known = named(work.session, request)
     trade = known.stated
-    if trade.id.startswith(TRADE_ID_PREFIX):
+    if trade.id.startswith(FILL_PREFIX):
         raise TradeStateError(f"trade {trade.id} is made of fills; record the adding or closing fill instead")
     if _is_beyond(work, trade):
         raise ForbiddenError(
@@ -149,7 +160,16 @@ def _updated(work: Work, known: StoredTrade, copy: Trade) -> Trade:
     before = known.stated
     if copy.unconfirmed and not before.unconfirmed:
         return before
-    if not is_same_trade(before, copy, known.kept):
+    # An opening with no time can be told from another only by its price.
+    is_undated = (
+        not copy.is_finished
+        and copy.opened_at is None
+        and not trades.adds(work.session, copy.account, copy.id)
+    )
+    prices = {before.entry_price, copy.entry_price} - {None}
+    if not is_same_trade(before, copy, known.kept) or (
+        is_undated and len(prices) > 1 and "entry_price" not in known.kept
+    ):
         raise ConflictError(
             f"id: {copy.id} already names another trade, a {before.side} on {before.symbol}; "
             "give each trade an id of its own"

@@ -1,6 +1,6 @@
 """Stored candles, each with the regime at its close. They are market data and stay out of the log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -11,6 +11,11 @@ from tradelore.store.contract import Row, Session, upsert
 
 _KEY = ("symbol_key", "closed_at", "seconds")
 _PUT = upsert("candles", (*_KEY, "open", "high", "low", "close", "volume", "volatility", "trend"), _KEY)
+_SERIES = (
+    "SELECT closed_at, open, high, low, close, volume, volatility, trend FROM candles "
+    "WHERE symbol_key = ? AND seconds = ? AND closed_at"
+)
+_PAGE = 64
 
 
 class Reading(NamedTuple):
@@ -21,15 +26,23 @@ class Reading(NamedTuple):
     is_stale: bool
 
 
-def series(session: Session, symbol_key: str, seconds: int) -> list[tuple[Candle, Regime]]:
-    rows = session.stream(
-        "SELECT closed_at, open, high, low, close, volume, volatility, trend FROM candles "
-        "WHERE symbol_key = ? AND seconds = ? ORDER BY closed_at",
-        (symbol_key, seconds),
-    )
-    return [
-        (Candle(from_microseconds(row[0] - seconds * 1_000_000), *row[1:6]), Regime(*row[6:])) for row in rows
+def series(
+    session: Session, symbol_key: str, seconds: int, since: int, lead: int
+) -> list[tuple[Candle, Regime]]:
+    """The candles that closed from `since` on, and `lead` more before them."""
+    rows = session.all(f"{_SERIES} < ? ORDER BY closed_at DESC LIMIT ?", (symbol_key, seconds, since, lead))[
+        ::-1
     ]
+    rows += session.all(f"{_SERIES} >= ? ORDER BY closed_at", (symbol_key, seconds, since))
+    return [(_candle(row, seconds), Regime(*row[6:])) for row in rows]
+
+
+def closing_after(session: Session, symbol_key: str, seconds: int, moment: int) -> Iterator[Candle]:
+    while rows := session.all(
+        f"{_SERIES} > ? ORDER BY closed_at LIMIT {_PAGE}", (symbol_key, seconds, moment)
+    ):
+        yield from (_candle(row, seconds) for row in rows)
+        moment = rows[-1][0]
 
 
 def put(session: Session, rows: Sequence[Row]) -> None:
@@ -56,3 +69,7 @@ def exist(session: Session) -> bool:
 
 def count(session: Session) -> int:
     return int(session.all("SELECT count(*) FROM candles")[0][0])
+
+
+def _candle(row: Row, seconds: int) -> Candle:
+    return Candle(from_microseconds(row[0] - seconds * 1_000_000), *row[1:6])

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
-from tradelore.core.domain.fills import TRADE_ID_PREFIX, Fill, fold, opening_part
+from tradelore.core.domain.fills import Fill, fold, opening_part
 from tradelore.core.domain.lifecycle import Exit
 from tradelore.core.domain.symbols import canonical_symbol
-from tradelore.core.domain.values import to_microseconds
+from tradelore.core.domain.trade import FILL_PREFIX
+from tradelore.core.domain.values import SIMULATED, to_microseconds
 from tradelore.store import log, trades
 from tradelore.store.contract import Row, Session, upsert
 from tradelore.store.rows import RowFormat
@@ -31,17 +32,19 @@ class StoredFill:
         return None if self.row[-1] is None else Decimal(self.row[-1])
 
 
-def position_key(symbol: str, position: str | None, unconfirmed: bool) -> str:
-    """Unconfirmed fills make positions of their own, so that they cannot close a broker's."""
-    return f"{canonical_symbol(symbol)}{'?' * unconfirmed} {position or ''}"
+def position_key(symbol: str, position: str | None, provenance: str, unconfirmed: bool) -> str:
+    """Spot and perpetual share a memory, not a position. No report or simulation closes a real one."""
+    settlement = symbol.upper().partition(":")[2] if "/" in symbol else ""
+    simulation = provenance if provenance in SIMULATED else ""
+    return f"{canonical_symbol(symbol)}:{settlement}:{simulation}{'?' * unconfirmed} {position or ''}"
 
 
 def position_of(fill: Fill) -> str:
-    return position_key(fill.symbol, fill.position, fill.unconfirmed)
+    return position_key(fill.symbol, fill.position, fill.provenance, fill.unconfirmed)
 
 
 def put(session: Session, fill: dict[str, Any]) -> None:
-    key = position_key(fill["symbol"], fill["position"], fill["unconfirmed"])
+    key = position_key(fill["symbol"], fill["position"], fill["provenance"], fill["unconfirmed"])
     session.run(_PUT, (*(fill[name] for name in FORMAT.columns), key, None))
 
 
@@ -73,6 +76,15 @@ def of_position(session: Session, fill: Fill, start: Fill | None) -> Iterator[St
     return (each for each in _select(session, clause, values) if not start or each.fill.order >= start.order)
 
 
+def by_position(session: Session) -> Iterator[list[Fill]]:
+    """Each position's fills, in order and without their texts."""
+    rows = session.stream(
+        f"SELECT {', '.join(FORMAT.columns)} FROM fills ORDER BY account, position_key, at, length(id), id"
+    )
+    every = (FORMAT.decode(row, {}) for row in rows)
+    return (list(some) for _, some in groupby(every, key=lambda fill: (fill.account, position_of(fill))))
+
+
 def from_flat(stored: Iterable[StoredFill], start: StoredFill | None) -> Iterator[Fill]:
     """The fills, with the first cut down to the part that opened its trade."""
     for each in stored:
@@ -83,13 +95,14 @@ def from_flat(stored: Iterable[StoredFill], start: StoredFill | None) -> Iterato
 def exits_of(session: Session, account: str, trade_id: str) -> list[Exit]:
     """Any trade's exits: as recorded, or as its fills give them."""
     first = (
-        find(session, account, trade_id.removeprefix(TRADE_ID_PREFIX))
-        if trade_id.startswith(TRADE_ID_PREFIX)
+        find(session, account, trade_id.removeprefix(FILL_PREFIX))
+        if trade_id.startswith(FILL_PREFIX)
         else None
     )
     if first is None:
         return [exit for _, exit in trades.exits(session, account, trade_id)]
-    return next(fold(from_flat(of_position(session, first.fill, first.fill), first))).exits
+    folded = fold(from_flat(of_position(session, first.fill, first.fill), first))
+    return next(each.exits for each in folded if each.trade.id == trade_id)
 
 
 def _select(session: Session, clause: str, values: Sequence[Any]) -> Iterator[StoredFill]:

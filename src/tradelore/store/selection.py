@@ -42,6 +42,13 @@ class Picker:
     def entered_by(self, moment: int | None) -> Self:
         return self._where("entered_at <= ?", moment)
 
+    def active_since(self, moment: int) -> Self:
+        """Still open, or closed from then on."""
+        return self._where("(learned_at IS NULL OR learned_at >= ?)", moment)
+
+    def with_intent(self) -> Self:
+        return self._where("intent_id IS NOT NULL")
+
     def known_by(self, moment: int | None) -> Self:
         return self._where("learned_at <= ?", moment)
 

@@ -37,8 +37,9 @@ _CAUSES: dict[type[apsw.Error], str] = {
 
 
 class _Session:
-    def __init__(self, connection: apsw.Connection) -> None:
+    def __init__(self, connection: apsw.Connection, file: int | None = None) -> None:
         self.connection = connection
+        self.file = file
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> None:
         self.connection.execute(sql, values).fetchall()
@@ -116,6 +117,10 @@ class SqliteStore:
                 session = self._writer = self._writer or self._connect(create=True)
                 if session is None:
                     raise BookError(f"the book at {self._path} could not be created")
+                if session.file != self._file():
+                    raise BookError(
+                        f"the book at {self._path} was deleted or replaced while open; open it again"
+                    )
                 with self._transaction(session, "BEGIN IMMEDIATE"):
                     yield session
             finally:
@@ -184,7 +189,7 @@ class SqliteStore:
             self._create_file()
         elif not self.exists():
             return None
-        session = _Session(apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE))
+        session = _Session(apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE), self._file())
         try:
             session.connection.set_busy_handler(self._patience())
             version = self._version(session)
@@ -200,6 +205,13 @@ class SqliteStore:
             session.connection.close(force=True)
             raise
         return session
+
+    def _file(self) -> int | None:
+        """Which file the path now leads to. Writes to one that has been replaced would be lost."""
+        try:
+            return self._path.stat().st_ino
+        except OSError:
+            return None
 
     def _create_file(self) -> None:
         try:

@@ -1,9 +1,9 @@
 """Verdicts in the log: what their events hold, and how they are found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from tradelore.core.domain.events import Event
 from tradelore.core.domain.values import from_microseconds
@@ -15,7 +15,7 @@ from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.verdict import Cap, Evidence, Observation, Reason, Verdict
 from tradelore.core.ledger.canonical import as_stored
 from tradelore.store import log
-from tradelore.store.contract import Session
+from tradelore.store.contract import Session, marks
 from tradelore.store.rows import RowFormat
 
 _INTENT = RowFormat(Intent)
@@ -24,6 +24,17 @@ _EVIDENCE_ROW = (
     f"SELECT {', '.join(_EVIDENCE.columns).replace('pnl_r', 'result_r')} FROM trade_rows "
     "WHERE account = ? AND id = ?"
 )
+
+
+class Waiting(NamedTuple):
+    """A blocked entry whose shadow has no outcome yet."""
+
+    symbol_key: str
+    sequence: int
+    account: str
+    side: str
+    signal_key: str
+    decided_at: int
 
 
 def find(session: Session, intent_id: str) -> Event | None:
@@ -65,9 +76,9 @@ def without_words(judgement: Mapping[str, Any]) -> list[Any]:
     return [caps, *(judgement[name] for name in ("facts", "action", "stake_factor", "stake", "refusals"))]
 
 
-def logged_evidence(session: Session, marks: Sequence[Mark]) -> list[list[Any]]:
+def logged_evidence(session: Session, evidence: Sequence[Mark]) -> list[list[Any]]:
     """The trades as they stand now, since a later correction must not change what a verdict showed."""
-    return [list(row) for mark in marks for row in session.all(_EVIDENCE_ROW, (mark.account, mark.id))]
+    return [list(row) for mark in evidence for row in session.all(_EVIDENCE_ROW, (mark.account, mark.id))]
 
 
 def verdict_of(session: Session, event: Event) -> Verdict:
@@ -113,3 +124,19 @@ def _reason(logged: Mapping[str, Any]) -> Reason:
     )
     lifts_at = logged["lifts_at"] and datetime.fromisoformat(logged["lifts_at"])
     return Reason(**{**logged, "limit": limit, "observed": observed, "lifts_at": lifts_at})
+
+
+def between(session: Session, since: int, until: int) -> Iterator[Event]:
+    sql = (
+        "SELECT payload FROM events WHERE type = 'verdict.issued' "
+        "AND recorded_at BETWEEN ? AND ? ORDER BY sequence"
+    )
+    return (Event.decode(payload) for (payload,) in session.stream(sql, (since, until)))
+
+
+def waiting_shadows(session: Session, symbol_keys: Sequence[str], since: int) -> list[Waiting]:
+    sql = (
+        f"SELECT * FROM shadows WHERE symbol_key IN ({marks(len(symbol_keys))}) "
+        "AND decided_at >= ? ORDER BY sequence"
+    )
+    return list(map(Waiting._make, session.all(sql, (*symbol_keys, since))))

@@ -28,3 +28,13 @@ def test_a_stop_on_the_wrong_side_gives_no_r():
 
 def test_a_bare_amount_has_no_stake_free_result():
     assert results(pnl=-10) == (None, None)
+
+
+def test_a_quantity_in_lots_gives_no_return_even_when_fees_are_unknown():
+    assert results(entry_price=2000, exit_price=1980, quantity="0.1", pnl=-200) == (None, -0.01)
+    assert results(entry_price="1.1", quantity="0.1", pnl=10) == (None, None)
+
+
+@pytest.mark.parametrize("size", [{}, {"quantity": 1}, {"stake": 100}])
+def test_a_trade_that_lost_only_its_costs_is_a_loss(size):
+    assert results(entry_price=100, exit_price=100, fees=10, pnl=-10, **size)[1] < 0

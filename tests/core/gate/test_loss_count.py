@@ -1,12 +1,8 @@
 from datetime import timedelta
 
-from tests.support import ask, hours, lose, record, trade
+from tests.support import activate, ask, hours, lose, record, trade
 
-
-def activate(book, tmp_path, settings):
-    path = tmp_path / "mine.toml"
-    path.write_text(f'extends = "loss-count"\n[loss_count]\n{settings}\n')
-    book.activate_policy(path)
+LOSS_COUNT = 'extends = "loss-count"\n[loss_count]\n'
 
 
 def test_two_losses_halve_and_three_block_however_many_wins_there_are(book):
@@ -29,8 +25,8 @@ def test_losses_in_another_bucket_or_symbol_do_not_count(book):
     assert ask(book, volatility="high", symbol="ETHUSDT").action == "allow"
 
 
-def test_a_window_lifts_the_block_at_the_stated_time(book, clock, tmp_path):
-    activate(book, tmp_path, "window_days = 2")
+def test_a_window_lifts_the_block_at_the_stated_time(book, clock, service):
+    activate(service, LOSS_COUNT + "window_days = 2")
     lose(book, 3)
     clock.time = hours(6)
     (reason,) = ask(book).reasons
@@ -41,8 +37,8 @@ def test_a_window_lifts_the_block_at_the_stated_time(book, clock, tmp_path):
     assert ask(book).action == "resize"
 
 
-def test_widening_looks_at_other_signals_only_while_the_setup_has_no_history(book, tmp_path):
-    activate(book, tmp_path, "widen = true")
+def test_widening_looks_at_other_signals_only_while_the_setup_has_no_history(book, service):
+    activate(service, LOSS_COUNT + "widen = true")
     lose(book, 3, signal="dip")
     assert ask(book).rationale.startswith("Blocked: no memory yet of breakout")
     record(book, trade(5, 1))

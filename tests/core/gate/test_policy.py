@@ -37,6 +37,14 @@ def test_a_file_changes_only_what_it_names():
         ("[loss_count]\nblock_losses = 9", "never blocks"),
         ('extends = "strict"', "extends: 'strict' is not one of"),
         ("extends = [1]", "extends"),
+        ("[limits.daily_los]\nmax = 1", "did you mean daily_loss"),
+        (
+            "[[limits.exposure]]\nmax = 1\nacount = 'a'",
+            "limits.exposure.1.acount: unknown key; did you mean account",
+        ),
+        ("[limits.daily_loss]\nmax = -200", "must be greater than zero"),
+        ("[limits.daily_loss]\nmax = 1\ntimezone = 'Mars'", "is not a time zone"),
+        ("[limits.drawdown]\nhalt = true", "either max or max_percent"),
         ("[expectancy", "not valid TOML"),
     ],
 )

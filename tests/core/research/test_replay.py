@@ -1,18 +1,27 @@
 from dataclasses import replace
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import Clock, histories, hours, record, trade
+from tests.support import Clock, activate, histories, hours, record, trade
 from tradelore import Book
 from tradelore.adapters.importers.detect import read_history
-from tradelore.core.gate.policy import PRESET_NAMES, preset
+from tradelore.core.gate.policy import PRESET_NAMES, policy_from_toml, preset
 from tradelore.core.research.replay import entries_of, replay
 from tradelore.core.research.replayed_risk import NO_ACCOUNTS
 from tradelore.service.books import scratch_book
 
 policies = st.sampled_from(PRESET_NAMES)
+LIMITS = [
+    "open_positions = {max = 2}",
+    'exposure = {max = 150, symbol = "*"}',
+    'daily_loss = {max = 250, account = "*", timezone = "Asia/Tokyo"}',
+    "drawdown = {max = 900}",
+    'losing_streak = {max = 3, pause_minutes = 300, account = "a"}',
+    "cool_down = {minutes = 120}",
+]
 
 
 def rulings(trades, policy="default"):
@@ -43,7 +52,10 @@ def test_live_and_replayed_verdicts_agree(trades, policy):
     with scratch_book(clock) as service:
         book = Book(service)
         book.activate_policy(policy)
+        allowed = []
         for each in sorted(trades, key=lambda each: (each.opened_at, each.id)):
+            while allowed and clock.time < each.opened_at:
+                record(book, allowed.pop())
             clock.time = each.opened_at
             verdict = book.gate(
                 symbol=each.symbol, side=each.side, signal=each.signal, volatility=each.volatility, stake=1
@@ -53,7 +65,39 @@ def test_live_and_replayed_verdicts_agree(trades, policy):
                 replayed[each.id].caps,
             )
             if verdict.allow:
-                record(book, each)
+                allowed.append(each)
+
+
+@given(histories(), st.sets(st.sampled_from(LIMITS), min_size=1, max_size=3))
+def test_live_and_replayed_hard_limits_agree(trades, limits):
+    text = "[limits]\n" + "\n".join(sorted(limits))
+    trades = [replace(each, stake=Decimal(100), account="ab"[len(each.symbol) % 2]) for each in trades]
+    clock, replayed = Clock(), rulings(trades, policy_from_toml(text, name="mine", source="mine.toml"))
+    with scratch_book(clock) as service:
+        book, still_open = Book(service), []
+        activate(service, text)
+        for each in sorted(trades, key=lambda each: (each.opened_at, each.id)):
+            clock.time = each.opened_at
+            for held in [held for held in still_open if held.opened_at < clock.time >= held.closed_at]:
+                record(book, held)
+                still_open.remove(held)
+            setup = {
+                name: getattr(each, name)
+                for name in ("account", "symbol", "side", "signal", "volatility", "currency")
+            }
+            verdict = book.gate(**setup, stake=100)
+            assert verdict.stake_factor == replayed[each.id].stake_factor
+            if verdict.allow:
+                book.open_trade(id=each.id, **setup, intent_id=verdict.intent_id)
+                pnl = each.pnl * Decimal(repr(verdict.stake_factor))
+                net_return = float(each.pnl) / 100
+                still_open.append(replace(each, stake=verdict.stake, pnl=pnl, net_return=net_return))
+
+
+def test_trades_dated_by_day_alone_do_not_see_each_others_outcomes():
+    same_day = [trade(number, opened_at=hours(0), closed_at=hours(0)) for number in range(9)]
+    result = rulings([*same_day, trade(12)])
+    assert [each.action for each in result.values()] == ["allow"] * 9 + ["block"]
 
 
 def test_a_blocked_trade_teaches_nothing():

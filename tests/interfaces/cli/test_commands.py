@@ -74,6 +74,7 @@ def test_a_bad_file_among_good_ones_leaves_the_book_unchanged(run, ledger, tmp_p
         (*GATE[:-1], "nan"),
         (*GATE, "--db", "."),
         ("import",),
+        ("gate", "--symbol", "X"),
         ("import", "gone.csv"),
         ("import", "trades.csv", "--timezone", "Mars"),
         ("whatif",),
@@ -151,6 +152,46 @@ def test_a_shown_policy_can_be_saved_and_activated(run, tmp_path):
     assert run("policy", "show", "--json")[1]["loss_count"]["enabled"]
 
 
+def test_a_policy_is_tried_observed_activated_and_rolled_back(run, ledger, tmp_path):
+    (tmp_path / "strict.toml").write_text("[limits.losing_streak]\nmax = 2\nhalt = true")
+    run("import", ledger)
+    tried = run("policy", "try", "strict.toml", "--json")[1]
+    assert (tried["exposure"], "latches no halt" in tried["warnings"][0]) == (0.2, True)
+    run("policy", "observe", "strict.toml")
+    assert "Policy strict, in observe mode, says: Blocked" in run(*GATE, "--signal", "new")[1]
+    run("policy", "activate", "strict.toml")
+    assert run("policy", "rollback", "--json")[1]["live"]["name"] == "default"
+    assert "local tried strict" in run("policy", "history")[1]
+
+
+def test_halt_status_and_resume(run, ledger, tmp_path):
+    assert run("halt")[0] == 2
+    (tmp_path / "limits.toml").write_text("[limits.drawdown]\nmax_percent = 20")
+    run("import", ledger)
+    run("policy", "activate", "limits.toml")
+    run("account", "deposit", "default", "1100", "--currency", "USDT", "--at", "2025-01-01")
+    run("account", "withdraw", "default", "100", "--currency", "USDT", "--at", "2025-01-02")
+    assert "HALTED: the book" in run("halt", "--reason", "news")[1]
+    assert "drawdown (book) - 42.10 20.00 % REFUSING" in run("status")[1]
+    run("resume", "--reset")
+    assert run(*GATE, "--signal", "new")[0] == 0
+
+
+def test_a_token_is_printed_alone_then_listed_and_revoked(run):
+    assert run("token", "create", "--role", "agent", "--name", "bot")[1].startswith("tl_")
+    assert "tl_" not in run("token", "list")[1]
+    assert run("token", "revoke", "bot", "--json")[1]["tokens"][0]["revoked_at"]
+
+
+def test_scorecard_and_coverage_print_what_they_found(run, ledger):
+    run("import", ledger)
+    run(*GATE)
+    assert "1 block with no outcome" in run("scorecard")[1]
+    assert run("coverage")[0] == 0
+    code, out, _ = run("coverage", "--since", "2025-01-01")
+    assert (code, "0 of 10 entries" in out) == (1, True)
+
+
 def test_verify_exits_with_one_until_the_tables_are_rebuilt(run, ledger, tmp_path):
     run("--db", "other.db", "import", ledger)
     tamper(tmp_path / "other.db", "UPDATE trade_rows SET pnl = '1'")
@@ -169,7 +210,7 @@ def test_doctor_names_where_a_setting_came_from_and_fails_on_a_bad_book(run, led
 
 def test_a_console_that_lacks_a_character_does_not_crash_the_command():
     result = tradelore(*GATE, "--signal", "пробой", env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, "no memory yet of ??????" in result.stdout) == (0, True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -25,7 +25,7 @@ def is_same_trade(known: Trade, copy: Trade, kept: Collection[str] = ()) -> bool
         return False
     if "side" not in kept and known.side != copy.side:
         return False
-    moment = "opened_at" if known.opened_at or copy.opened_at else "closed_at"
+    moment = "opened_at" if known.opened_at and copy.opened_at else "closed_at"
     before, after = getattr(known, moment), getattr(copy, moment)
     if moment in kept or before is None or after is None or before == after:
         return True
@@ -88,6 +88,7 @@ def _confirmed(report: Trade, fact: Trade) -> Trade:
 def _is_older(copy: Trade, known: Trade) -> bool:
     if _PROGRESS[copy.status] != _PROGRESS[known.status]:
         return _PROGRESS[copy.status] < _PROGRESS[known.status]
-    if copy.quantity is None or known.quantity is None or copy.quantity >= known.quantity:
-        return False
-    return not (copy.closed_at and known.closed_at) or copy.closed_at < known.closed_at
+    closes_earlier = bool(copy.closed_at and known.closed_at and copy.closed_at < known.closed_at)
+    if copy.quantity is None or known.quantity is None:
+        return closes_earlier and copy.opened_at == known.opened_at and copy.pnl != known.pnl
+    return copy.quantity < known.quantity and (closes_earlier or not known.is_finished)

@@ -6,8 +6,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.lifecycle import Exit, add_known
-from tradelore.core.domain.trade import Trade, direction
+from tradelore.core.domain.trade import FILL_PREFIX, Trade, direction
 from tradelore.core.domain.values import (
     DEFAULT_ACCOUNT,
     UNKNOWN,
@@ -18,9 +19,6 @@ from tradelore.core.domain.values import (
     Trend,
     Volatility,
 )
-
-TRADE_ID_PREFIX = "fill:"
-"""A trade made of fills is named after its first fill."""
 
 _SMALLEST_SHARE = Decimal("1e-12")
 
@@ -57,6 +55,15 @@ class Fill:
     context: str | None = None
 
     @property
+    def direction(self) -> Side:
+        """The side of a position that it opens."""
+        return "long" if self.side == "buy" else "short"
+
+    @property
+    def value(self) -> Decimal:
+        return abs(self.quantity * self.price) * self.multiplier
+
+    @property
     def order(self) -> tuple[datetime, int, str]:
         """Fills at the same instant go by id, shorter first, so that numeric ids sort as numbers."""
         return self.at, len(self.id), self.id
@@ -74,11 +81,16 @@ def fold(fills: Iterable[Fill]) -> Iterator[Folded]:
     """The trades of one position's fills, which must be in order and start from flat."""
     position: _Position | None = None
     for fill in fills:
-        if position is None:
-            if not fill.reduce_only:
-                position = _Position(fill)
-            elif fill.gross_pnl is not None:
+        if fill.reduce_only and (position is None or fill.side == position.first.side):
+            if fill.gross_pnl is not None:
                 yield _close_without_open(fill, fill.gross_pnl)
+        elif position is None:
+            position = _Position(fill)
+        elif len({fill.currency, position.first.currency, UNKNOWN}) > 2:
+            raise InputError(
+                f"currency: fill {fill.id} is in {fill.currency}, but its position is in "
+                f"{position.first.currency}; convert it, or give it a position of its own"
+            )
         elif fill.side == position.first.side:
             position.add(fill)
         elif fill.quantity < position.open_quantity:
@@ -95,6 +107,18 @@ def fold(fills: Iterable[Fill]) -> Iterator[Folded]:
             position = _Position(opening)
     if position:
         yield position.folded("partial" if position.exits else "open")
+
+
+def entering(fills: Iterable[Fill]) -> Iterator[Fill]:
+    """Of one position's fills, in order and from flat, the parts that opened or enlarged it."""
+    held = Decimal(0)
+    for fill in fills:
+        way = direction(fill.direction)
+        closing = min(fill.quantity, max(-way * held, Decimal(0)))
+        opening = Decimal(0) if fill.reduce_only else fill.quantity - closing
+        held += way * (closing + opening)
+        if opening:
+            yield opening_part(fill, opening)
 
 
 def opening_part(fill: Fill, quantity: Decimal) -> Fill:
@@ -131,10 +155,6 @@ class _Position:
     def __post_init__(self) -> None:
         self.add(self.first)
 
-    @property
-    def side(self) -> Side:
-        return "long" if self.first.side == "buy" else "short"
-
     def add(self, fill: Fill) -> None:
         self.open_quantity += fill.quantity
         self.open_cost += fill.quantity * fill.price
@@ -148,7 +168,7 @@ class _Position:
         cost = self.open_cost if is_last else _share(self.open_cost, quantity, self.open_quantity)
         gross = fill.gross_pnl
         if gross is None:
-            gross = direction(self.side) * (quantity * fill.price - cost) * self.first.multiplier
+            gross = direction(self.first.direction) * (quantity * fill.price - cost) * self.first.multiplier
         self.open_quantity -= quantity
         self.open_cost -= cost
         self.exit_value += quantity * fill.price
@@ -159,10 +179,10 @@ class _Position:
     def folded(self, status: Status) -> Folded:
         first, exited = self.first, self.entered - self.open_quantity
         trade = Trade(
-            id=TRADE_ID_PREFIX + first.id,
+            id=FILL_PREFIX + first.id,
             account=first.account,
             symbol=first.symbol,
-            side=self.side,
+            side=first.direction,
             signal=first.signal,
             status=status,
             provenance=first.provenance,
@@ -192,7 +212,7 @@ class _Position:
 def _close_without_open(fill: Fill, gross: Decimal) -> Folded:
     exit = _exit(fill, fill.quantity, gross)
     trade = Trade(
-        id=TRADE_ID_PREFIX + fill.id,
+        id=FILL_PREFIX + fill.id,
         account=fill.account,
         symbol=fill.symbol,
         side="long" if fill.side == "sell" else "short",

@@ -22,6 +22,8 @@ _NEXT: dict[Status, tuple[Status, ...]] = {
     "reversed": ("invalidated",),
     "invalidated": (),
 }
+_PRICED = ("side", "entry_price", "exit_price", "quantity", "fees")
+_ROUNDING = Decimal("1e-12")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,14 +68,14 @@ def apply_exit(trade: Trade, earlier: list[Exit], exit: Exit, status: Status) ->
     if trade.opened_at and exit.at < trade.opened_at:
         raise InputError(f"the exit at {exit.at.isoformat()} is before the trade opened; correct its time")
     exit = replace(exit, quantity=_exit_quantity(trade, earlier, exit, status))
-    # A stated result is taken as net of everything. A derived one still owes the entry's fees.
-    entry_fees = Decimal(0)
+    # The first exit bears the entry's fees, unless it states the result of the whole trade.
+    is_whole = status != "partial" and exit.pnl is not None
+    entry_fees = Decimal(0) if trade.status == "partial" or is_whole else trade.fees or Decimal(0)
     pnl = exit.pnl
     if pnl is None:
         if exit.price is None or trade.entry_price is None or exit.quantity is None:
             raise InputError("pnl: is required, unless entry price, exit price and quantity are all known")
         pnl = direction(trade.side) * (exit.price - trade.entry_price) * exit.quantity - (exit.fees or 0)
-        entry_fees = Decimal(0) if earlier else trade.fees or Decimal(0)
         exit = replace(exit, pnl=pnl)
     exits = [*earlier, exit]
     after = replace(
@@ -124,6 +126,23 @@ def corrected(trade: Trade, changes: Mapping[str, Any]) -> Trade:
     if "closed_at" in changes:
         scaled["known_at"] = None
     return replace(trade, **{**scaled, **changes})
+
+
+def with_derived_pnl(trade: Trade, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A P&L that was exactly what the prices gave follows a correction of them. A broker's figure stays."""
+    before, after = (
+        _pnl_by_prices({name: getattr(trade, name) for name in _PRICED} | each)
+        for each in ({}, dict(changes))
+    )
+    is_derived = trade.is_finished and before is not None and abs(before - (trade.pnl or 0)) < _ROUNDING
+    return {"pnl": after, **changes} if is_derived and after != before else dict(changes)
+
+
+def _pnl_by_prices(stated: Mapping[str, Any]) -> Decimal | None:
+    side, entry_price, exit_price, quantity, fees = (stated[name] for name in _PRICED)
+    if None in (entry_price, exit_price, quantity):
+        return None
+    return Decimal(direction(side) * (exit_price - entry_price) * quantity - (fees or 0))
 
 
 def add_known(first: Decimal | None, second: Decimal | None) -> Decimal | None:

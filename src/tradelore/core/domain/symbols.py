@@ -9,17 +9,22 @@ from functools import lru_cache
 
 from tradelore.core.domain.values import parse_label, shown
 
-_MONEY = (
-    "USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD|SGD|HKD|NOK|SEK|DKK|PLN|CZK|HUF|TRY|ZAR|MXN|CNH|RUB|BRL|INR"
-    "|XAU|XAG|XPT|XPD|XTI|XBR|XNG|BTC|ETH|LTC|XRP|SOL"
-)
+_FIAT = "USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD|SGD|HKD|NOK|SEK|DKK|PLN|CZK|HUF|TRY|ZAR|MXN|CNH|RUB|BRL|INR"
+_COMMODITIES = "XAU|XAG|XPT|XPD|XTI|XBR|XNG"
+_MONEY = f"{_FIAT}|{_COMMODITIES}|BTC|ETH|LTC|XRP|SOL"
+_INDEX = r"[A-Z]{2,}\d{2,4}|USTEC|USOIL|UKOIL|USOUSD|UKOUSD|NASDAQ|SILVER"
 _ACCOUNT_TYPES = "CASH|SPOT|PERP|SWAP|PRO|RAW|ECN|STP|STD|VIP|MICRO|MINI|CENT"
-# A short suffix is a broker's account type on a pair or an index, but a share class on a stock (BRK.B).
+# A short suffix is a broker's account type on a pair or an index, but a share class on a stock (BRK.B),
+# and a T or a C after USD may make a stablecoin.
 _SUFFIXES = (
     re.compile(rf"(.+)[._-](?:{_ACCOUNT_TYPES})"),
-    re.compile(rf"((?:{_MONEY}){{2}})(?:{_ACCOUNT_TYPES}|[MZIXEFSB]|SB)"),
-    re.compile(rf"([A-Z0-9/_-]{{2,}}(?:{_MONEY}|USDT|USDC))[._-](?!(?:{_MONEY})$)[A-Z]{{1,3}}"),
-    re.compile(r"([A-Z]{2,}\d{2,4})(?:[._-][A-Z]{1,3}|M)"),
+    re.compile(rf"((?:{_FIAT}|{_COMMODITIES})(?:{_FIAT}))(?:[A-SU-Z]|SB)"),
+    re.compile(rf"((?:{_MONEY}){{2}})(?:{_ACCOUNT_TYPES}|[MZIXFRSB]|SB)"),
+    re.compile(rf"([A-Z0-9]{{3,}}USD[TC]?)(?:{_ACCOUNT_TYPES}|M)"),
+    re.compile(
+        rf"([A-Z0-9/_-]{{2,}}(?:{_FIAT}|USDT|USDC)|(?:{_MONEY}){{2}})[._-](?!(?:{_MONEY}|DAI|BNB)$)[A-Z]{{1,3}}"
+    ),
+    re.compile(rf"({_INDEX})(?:[._-][A-Z]{{1,3}}|M|{_ACCOUNT_TYPES})"),
 )
 _SETTLEMENT = re.compile(r"([^:/]+/[^:/]+):[A-Z0-9]+(-.+)?")
 _VENUE_PREFIX = re.compile(r"[A-Z_]{2,}:([^:]+)")
@@ -41,8 +46,9 @@ def canonical_symbol(symbol: str) -> str:
     return "BTC" + name[3:] if name.startswith(("XBTUSD", "XBTEUR")) else name
 
 
+@lru_cache(maxsize=4096)
 def canonical_signal(signal: str) -> str:
-    return signal.casefold()
+    return unicodedata.normalize("NFC", signal.casefold())
 
 
 def parse_symbol(value: object) -> str:

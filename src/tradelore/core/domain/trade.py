@@ -21,7 +21,18 @@ from tradelore.core.domain.values import (
 FINISHED: tuple[Status, ...] = ("closed", "reversed")
 """The states in which a trade has an outcome."""
 
-_SCRATCH_RETURN = 0.01
+FILL_PREFIX = "fill:"
+"""A trade made of fills is named after its first fill."""
+SHADOW_PREFIX = "shadow:"
+"""A shadow is named after its verdict."""
+RESERVED_PREFIXES = (FILL_PREFIX, SHADOW_PREFIX)
+
+_LARGEST_COSTS = 0.01
+_SMALLEST_COSTS = 0.0001
+"""The return of a trade of unknown size that lost only its costs, so that it counts as a loss."""
+_LARGEST_UNCHECKED_RETURN = 0.5
+_BEYOND_COSTS = {"pnl_r": 0.25, "net_return": _LARGEST_COSTS}
+"""A stated result may be gross, so only one this large must have the sign of the P&L."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,10 +90,12 @@ class Trade:
                 f"closed_at: {self.closed_at.isoformat()} is before opened_at "
                 f"{self.opened_at.isoformat()}; correct one of them"
             )
-        if self.pnl and self.pnl_r and (self.pnl < 0) != (self.pnl_r < 0) and abs(self.pnl_r) >= 0.5:
-            raise InputError(
-                f"pnl_r: {self.pnl_r:g} and pnl {self.pnl} have opposite signs; a loss is negative in both"
-            )
+        for name, least in _BEYOND_COSTS.items():
+            result = getattr(self, name)
+            if self.pnl and result and (self.pnl < 0) != (result < 0) and abs(result) >= least:
+                raise InputError(
+                    f"{name}: {result:g} and pnl {self.pnl} have opposite signs; a loss is negative in both"
+                )
 
     @property
     def is_finished(self) -> bool:
@@ -123,20 +136,19 @@ def _bounded(result: float | None) -> float | None:
 
 
 def _net_return(trade: Trade, pnl: float) -> float | None:
+    """A quantity may be in lots, so a return by quantity is believed only where the prices bear it out."""
     entry = float(trade.entry_price or 0)
-    by_size = None
-    if entry > 0 and trade.quantity:
-        by_size = pnl / (entry * float(trade.quantity))
-    elif trade.stake:
-        by_size = pnl / float(trade.stake * (trade.leverage or 1))
-    if entry <= 0 or trade.exit_price is None or (trade.fees is None and by_size is not None):
-        return by_size
-    # The price move, scaled by net over gross, needs neither the contract size nor an exchange rate.
+    by_quantity = pnl / (entry * float(trade.quantity)) if entry > 0 and trade.quantity else None
+    by_stake = pnl / float(trade.stake * (trade.leverage or 1)) if trade.stake else None
+    if entry <= 0 or trade.exit_price is None:
+        is_credible = by_quantity is not None and abs(by_quantity) <= _LARGEST_UNCHECKED_RETURN
+        return by_quantity if is_credible and by_stake is None else by_stake
     move = direction(trade.side) * (float(trade.exit_price) - entry) / entry
     gross = pnl + float(trade.fees or 0)
-    if move * gross > 0:
-        return move * pnl / gross
-    # A scratch trade gives no such ratio. Its size serves, unless that is evidently in lots.
-    if by_size is not None and abs(by_size) <= abs(move) + _SCRATCH_RETURN:
-        return by_size
-    return abs(move) * ((pnl > 0) - (pnl < 0))
+    if trade.fees is not None and move * gross > 0:
+        return move * pnl / gross  # This needs neither the contract size nor an exchange rate.
+    if by_quantity is not None and abs(by_quantity - move) <= _LARGEST_COSTS:
+        return by_quantity
+    if by_stake is not None:
+        return by_stake
+    return max(abs(move), _SMALLEST_COSTS) * ((pnl > 0) - (pnl < 0))

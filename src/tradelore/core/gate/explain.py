@@ -124,6 +124,11 @@ def _decline(cell: Cell) -> str:
 
 def _notes(recollection: Recollection, cells: list[Cell], policy: Policy) -> list[str]:
     notes = ["This rests on reports that no broker has confirmed."] if recollection.facts.unconfirmed else []
+    if recollection.not_yet_known:
+        notes.append(
+            f"Left out: {count(recollection.not_yet_known, 'trade')} of this signal with a closing time in "
+            "the future. Check the time zone that they were recorded in."
+        )
     if simulated := sum(cell.simulated for cell in cells):
         notes.append(
             f"This rests on {count(simulated, 'simulated trade')} (paper, backtest, seeded or shadow)."

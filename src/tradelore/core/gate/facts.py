@@ -63,6 +63,7 @@ class Recollection:
     """The cells that the loss-count rule looked at."""
     losses: list[Mark]
     widened: bool
+    not_yet_known: int
 
 
 class Memory(Protocol):
@@ -99,7 +100,7 @@ def recollect(
         halt=halt,
         gauges=gauges,
     )
-    return Recollection(facts, levels, counted, losses, widened)
+    return Recollection(facts, levels, counted, losses, widened, signal.not_yet_known)
 
 
 def window_microseconds(days: float) -> int:

@@ -151,6 +151,8 @@ class SignalMemory:
     """For each unit that a result came in: how many did, and their decayed count and sum of squares."""
     size: int = 0
     last: Order | None = None
+    not_yet_known: int = 0
+    """How many more trades the book has, dated after the time that was asked about."""
 
     def add(self, outcome: Outcome, settings: MemorySettings) -> bool:
         """Fold in the next outcome. Returns whether its result was capped."""

@@ -17,7 +17,14 @@ class MemorySettings(Checked):
     cap_after: Count = 20
     cap_multiple: Weight = 20.0
     recalled: Annotated[int, Field(strict=True, ge=1, le=MAX_RECALLED)] = 5
-    provenances: tuple[Provenance, ...] = ("backtest", "broker", "imported", "paper", "reported", "seeded")
+    provenances: Annotated[tuple[Provenance, ...], Field(min_length=1)] = (
+        "backtest",
+        "broker",
+        "imported",
+        "paper",
+        "reported",
+        "seeded",
+    )
 
     @field_validator("provenances")
     @classmethod

@@ -19,6 +19,8 @@ RANK_BARS = 500
 TREND_ATRS = 1.5
 WARM_UP_BARS = 100
 """With fewer closed bars than this the regime is unknown."""
+LEAD_BARS = 1500
+"""Earlier bars than this many move a regime's averages by less than a part in a trillion."""
 
 _STALE_BARS = 10
 _STALE_AT_LEAST = timedelta(days=5)  # Markets close for long weekends.

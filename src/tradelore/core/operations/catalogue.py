@@ -2,12 +2,22 @@
 
 from typing import Any
 
-from tradelore.core.operations import access, configuration, gate, limits, market, policies, queries, trades
+from tradelore.core.operations import (
+    access,
+    configuration,
+    gate,
+    limits,
+    market,
+    policies,
+    queries,
+    scorecard,
+    trades,
+)
 from tradelore.core.operations.operation import Operation
 
 OPERATIONS: dict[str, Operation[Any, Any]] = {
     value.name: value
-    for topic in (gate, trades, queries, limits, market, policies, configuration, access)
+    for topic in (gate, trades, queries, limits, market, scorecard, policies, configuration, access)
     for value in vars(topic).values()
     if isinstance(value, Operation)
 }

@@ -1,7 +1,8 @@
 """Point-in-time replay: a history goes through the same `decide()` that live entries do.
 
-Trades enter in opening order. One is known once it has closed; a blocked one is never known, since it
-would not have happened. A trade with no opening time is judged as of its close.
+Trades enter in opening order. One is known once it has closed, and never to an entry at the instant of
+its own. A blocked one is never known, since it would not have happened. A trade with no opening time is
+judged as of its close.
 """
 
 from collections.abc import Iterable, Iterator
@@ -61,7 +62,7 @@ def replay(
     still_open: list[tuple[Outcome, Setup]] = []
     for entry in entries:
         now = entry.outcome.entered_at
-        while still_open and still_open[0][0].known_at <= now:
+        while still_open and still_open[0][0][:2] < (now, now):
             outcome, setup = heappop(still_open)
             memory.learn(outcome, setup)
             if has_limits:

@@ -29,6 +29,7 @@ from tradelore.core.research.replayed_risk import NO_ACCOUNTS, Accounts, replay_
 from tradelore.core.research.sample import Floats, Sample, Unit, numbered, sample_of
 
 _PROGRESS_STEP = 2000
+_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -108,7 +109,7 @@ def what_if(
     traded = Counter(entry.setup for entry in entries)
     report = WhatIf(
         sources=tuple(sources),
-        warnings=(*warnings, *replay_caveats(policies[0].limits, history)),
+        warnings=(*warnings, *_date_caveats(entries), *replay_caveats(policies[0].limits, history)),
         made_at=now,
         coverage=_coverage(history, entries),
         policies=tuple(
@@ -136,6 +137,16 @@ def _factors(rulings: Iterable[Ruling], size: int, stage: int, advance: Callable
         if position % _PROGRESS_STEP == 0:
             advance(stage + position / size)
     return factors
+
+
+def _date_caveats(entries: list[Entry]) -> list[str]:
+    moments = (moment for entry in entries for moment in entry.outcome[:2])
+    if len(entries) < 2 or any(moment % _DAY for moment in moments):
+        return []
+    return [
+        "The times have no hour, so a trade held overnight is taken as known to the entries of its closing "
+        "day. If it closed after them, that flatters the gate."
+    ]
 
 
 def _by_currency(entries: list[Entry]) -> list[tuple[Sample, list[int]]]:

@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from tradelore.interfaces.cli.commands import audit, configuration, doctor, gate, imports, trades, whatif
+from tradelore.interfaces.cli.commands import (
+    ab,
+    audit,
+    configuration,
+    doctor,
+    gate,
+    imports,
+    limits,
+    policy,
+    scorecard,
+    serve,
+    tokens,
+    trades,
+    whatif,
+)
 from tradelore.interfaces.cli.run import BAD_INPUT, AsJson, Db, EnvFile, Flags, fail
 
 app = typer.Typer(
@@ -24,8 +38,16 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Learn from a history": {"demo": whatif.demo, "whatif": whatif.whatif, "import": imports.import_files},
     "Ask the gate": {"gate": gate.gate, "recall": gate.recall, "verdicts": gate.verdicts},
     "Read the book": {"stats": trades.stats, "trades": trades.trades, "trade": trades.app},
+    "Run live": {
+        "serve": serve.serve,
+        "status": limits.status,
+        "halt": limits.halt,
+        "resume": limits.resume,
+        "token": tokens.app,
+    },
+    "Measure the gate": {"scorecard": scorecard.scorecard, "coverage": scorecard.coverage, "ab": ab.ab},
     "Configure": {
-        "policy": configuration.policy,
+        "policy": policy.app,
         "account": configuration.account,
         "alias": configuration.alias,
     },
@@ -61,14 +83,19 @@ def _before(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    as_json = "--json" in sys.argv
     try:
         try:
-            app(prog_name="tradelore")
+            # Left to itself, Typer reports a wrong flag on standard error alone.
+            raise SystemExit(app(prog_name="tradelore", standalone_mode=not as_json) or 0)
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python flushes again as it exits.
         raise SystemExit(BAD_INPUT) from None
     except Exception as error:  # noqa: BLE001 - Python's own exit code, 1, would read as a block.
-        message = f"unexpected {type(error).__name__}: {error}. `tradelore verify` checks the book"
-        fail(message, as_json="--json" in sys.argv)
+        if usage_error := getattr(error, "format_message", None):
+            fail(usage_error(), as_json=as_json)
+        fail(
+            f"unexpected {type(error).__name__}: {error}. `tradelore verify` checks the book", as_json=as_json
+        )

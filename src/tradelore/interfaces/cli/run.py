@@ -69,8 +69,11 @@ class Run:
 
     def call(self, operation: Operation[Q, R], /, **fields: object) -> R:
         request = operation.request.parse(fields)
-        if not operation.writes and not self.book.store.exists():
-            warn(f"There is no book at {self.book.store.name} yet. `tradelore import FILE` starts one.")
+        if not self.book.store.exists():
+            outcome = (
+                "This starts an empty one." if operation.writes else "`tradelore import FILE` starts one."
+            )
+            warn(f"There is no book at {self.book.store.name} yet. {outcome}")
         return self.book.call(operation, request)
 
     def show(self, value: R, for_people: Callable[["Listing", R], None]) -> None:

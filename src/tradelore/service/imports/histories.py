@@ -12,15 +12,14 @@ from itertools import islice
 from typing import Any
 
 from tradelore.core.domain.errors import ConflictError
-from tradelore.core.domain.fills import TRADE_ID_PREFIX
 from tradelore.core.domain.history import History
-from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.trade import FILL_PREFIX, Trade
 from tradelore.core.domain.values import MONEY, UNKNOWN
 from tradelore.core.domain.wording import count
 from tradelore.core.market.candles import Series
 from tradelore.service.imports.candles import store_candles
 from tradelore.service.imports.intake import BATCH_TRADES, FileRead, Intake
-from tradelore.service.imports.sorting import labelled, revision, sort_batch
+from tradelore.service.imports.sorting import account_with_same_trades, labelled, revision, sort_batch
 from tradelore.service.service import Service
 from tradelore.service.work import Work
 from tradelore.store import log, trades
@@ -95,6 +94,12 @@ class _Import:
                 repeats = sort_batch(work.session, batch, self._intake).repeats
                 self._intake.spool.discard(repeats)
                 self.duplicates += len(repeats)
+            first_new = next(self._intake.spool.batches(BATCH_TRADES), [])
+            if first_new and (other := account_with_same_trades(work.session, first_new)):
+                self._intake.warnings.append(
+                    f"Account {other} has trades with the same ids, times and results. If they are the same "
+                    "trades, they now count twice; always import an account under one name."
+                )
 
     def append(self, progress: Callable[[float], None] | None) -> None:
         total, done = self._intake.spool.count(), 0
@@ -116,7 +121,7 @@ class _Import:
                     (known, after)
                     for known in Picker(reading.session).symbol(symbol).equal(volatility=UNKNOWN).all()
                     if _key(known.stated) not in self.revised
-                    and not known.stated.id.startswith(TRADE_ID_PREFIX)
+                    and not known.stated.id.startswith(FILL_PREFIX)
                     and (after := labelled(reading.session, known.stated, known)) != known.stated
                 )
                 while batch := list(islice(changes, BATCH_TRADES)):

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from tradelore.core.domain.copies import closed_by, is_same_trade, merged
 from tradelore.core.domain.errors import InputError
-from tradelore.core.domain.fills import TRADE_ID_PREFIX
 from tradelore.core.domain.history import History
-from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.trade import RESERVED_PREFIXES, Trade
 from tradelore.core.domain.wording import count
 from tradelore.store import trades
 from tradelore.store.spool import Copy, Spool
@@ -56,8 +55,10 @@ class Intake:
 
     def _hold(self, batch: Sequence[Copy]) -> None:
         for copy in batch:
-            if copy.row[trades.ID].startswith(TRADE_ID_PREFIX):
-                raise InputError(f"{self.where(copy)}, id: must not start with {TRADE_ID_PREFIX}; rename it")
+            if copy.row[trades.ID].startswith(RESERVED_PREFIXES):
+                raise InputError(
+                    f"{self.where(copy)}, id: must not start with {' or '.join(RESERVED_PREFIXES)}"
+                )
         for copy in self.spool.add(batch):
             self.repeats += 1
             self.spool.replace(self._joined(self.spool.find(*copy.key) or copy, copy))

@@ -69,9 +69,16 @@ def revision(known: StoredTrade, copy: Copy, intake: Intake) -> Trade:
 
 def labelled(session: Session, trade: Trade, known: StoredTrade) -> Trade:
     """With the regime at its opening, if it has none. The regime at its close would be hindsight."""
-    if trade.volatility != UNKNOWN or trade.opened_at is None or "volatility" in known.kept:
+    opened_at, opened_before = trade.opened_at, known.stated.opened_at
+    if opened_at is None or "volatility" in known.kept:
         return trade
-    regime, _ = regime_at(session, trade.symbol, to_microseconds(trade.opened_at))
+    if opened_before and opened_before != opened_at:
+        was, _ = regime_at(session, trade.symbol, to_microseconds(opened_before))
+        if was == (trade.volatility, trade.trend):  # The candles gave it for a time that was wrong.
+            trade = replace(trade, volatility=UNKNOWN, trend=UNKNOWN)
+    if trade.volatility != UNKNOWN:
+        return trade
+    regime, _ = regime_at(session, trade.symbol, to_microseconds(opened_at))
     return replace(
         trade, volatility=regime.volatility, trend=regime.trend if trade.trend == UNKNOWN else trade.trend
     )
@@ -82,3 +89,14 @@ def _ids_by_account(copies: Iterable[Copy]) -> Iterable[tuple[str, list[str]]]:
     for copy in copies:
         ids[copy.row[trades.ACCOUNT]].append(copy.row[trades.ID])
     return ids.items()
+
+
+def account_with_same_trades(session: Session, batch: Sequence[Copy]) -> str | None:
+    """Another account that already has one of these trades, as when a file comes again under a new name."""
+    copies = {copy.row[trades.ID]: trade_of(copy) for copy in batch}
+    for account in trades.accounts(session):
+        for stored in trades.with_ids(session, account, list(copies)):
+            known, trade = stored.stated, copies[stored.stated.id]
+            if account != trade.account and known.pnl == trade.pnl and is_same_trade(known, trade):
+                return account
+    return None

@@ -89,12 +89,13 @@ class Lens:
         memory = self._setup_cells(setup)
         if memory.last is None or memory.last[0] <= now:
             return memory
-        key = setup[:2]
+        key, stored = setup[:2], memory.size
         memory = self._snapshot(key, max(self._sizes_before(key, now + 1), default=0))
         for outcome in self._outcomes(key, memory.last):
             if outcome.known_at > now:
                 break
             memory.add(outcome, self._settings)
+        memory.not_yet_known = stored - memory.size
         return memory
 
     def signals_on(self, volatility: str, symbol: str) -> list[SignalKey]:

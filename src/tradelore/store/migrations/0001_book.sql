@@ -210,6 +210,17 @@ CREATE TABLE reservations (
     until BIGINT NOT NULL
 ) WITHOUT ROWID;
 
+-- Blocked entries that are waiting for candles.
+CREATE TABLE shadows (
+    symbol_key TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    account TEXT NOT NULL,
+    side TEXT NOT NULL,
+    signal_key TEXT NOT NULL,
+    decided_at BIGINT NOT NULL,
+    PRIMARY KEY (symbol_key, sequence)
+) WITHOUT ROWID;
+
 CREATE TABLE refusals (
     mode TEXT NOT NULL,
     signal_key TEXT NOT NULL,

@@ -23,6 +23,7 @@ DERIVED_TABLES = {
     "fills": "account, id",
     "verdicts": "intent_id",
     "reservations": "intent_id",
+    "shadows": "symbol_key, sequence",
     "refusals": "mode, signal_key, side",
     "memory_cells": "lens, signal_key, side, volatility, symbol_key",
     "memory_snapshots": "lens, signal_key, side, size",

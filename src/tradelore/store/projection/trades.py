@@ -33,12 +33,12 @@ def include(changes: upkeep.Changes, row: Sequence[Any], keys: trades.Keys) -> N
 
 def written_after(session: Session, sequence: int) -> set[tuple[str, str]]:
     """The account and id of each trade that a command has written since then."""
-    types = [type for (type, _), effect in EFFECTS.items() if effect is _change_trade]
+    types = [type for (type, _), effect in EFFECTS.items() if effect is change_trade]
     written = (event.body["trade"] for event in log.events_after(session, sequence, types))
     return {(trade["account"], trade["id"]) for trade in written}
 
 
-def _change_trade(session: Session, event: Event) -> None:
+def change_trade(session: Session, event: Event) -> None:
     trade = event.body["trade"]
     if exit := event.body.get("exit"):
         trades.put_exit(session, trade["account"], trade["id"], event.sequence, exit)
@@ -107,12 +107,12 @@ def _forget(session: Session, account: str, id: str, changes: upkeep.Changes) ->
 
 
 EFFECTS = {
-    ("trade.recorded", 1): _change_trade,
-    ("trade.opened", 1): _change_trade,
-    ("trade.added", 1): _change_trade,
-    ("trade.exited", 1): _change_trade,
-    ("trade.corrected", 1): _change_trade,
-    ("trade.invalidated", 1): _change_trade,
+    ("trade.recorded", 1): change_trade,
+    ("trade.opened", 1): change_trade,
+    ("trade.added", 1): change_trade,
+    ("trade.exited", 1): change_trade,
+    ("trade.corrected", 1): change_trade,
+    ("trade.invalidated", 1): change_trade,
     ("fill.recorded", 1): _record_fill,
     ("reservation.released", 1): _release,
     ("feed.seen", 1): _heartbeat,

@@ -5,7 +5,7 @@ from typing import Literal
 from tradelore.core.domain.validation import Switch
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.risk import Risk, Scope
-from tradelore.core.gate.rules.limit import EACH, MINUTE, Limit, Minutes, Reading, Refusal, Situation
+from tradelore.core.gate.rules.limit import MINUTE, Limit, Minutes, Reading, Refusal, Situation
 
 
 class CoolDown(Limit):
@@ -23,9 +23,7 @@ class CoolDown(Limit):
     def symbols(self, account: str, risk: Risk, now: int) -> list[str | None]:
         if not self.same_symbol:
             return [None]
-        return [
-            *sorted({each.symbol for each in risk.closed(account, now - int(self.minutes * MINUTE))})
-        ] or [EACH]
+        return [*sorted({each.symbol for each in risk.closed(account, now - int(self.minutes * MINUTE))})]
 
     def read(self, scope: Scope, situation: Situation) -> Reading:
         """Observes the seconds since the last such close."""

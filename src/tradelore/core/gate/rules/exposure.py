@@ -32,7 +32,7 @@ class Exposure(Limit):
     def symbols(self, account: str, risk: Risk, now: int) -> list[str | None]:
         if self.symbol != EACH:
             return [self.symbol]
-        return [*sorted({each.symbol for each in risk.positions(account)})] or [EACH]
+        return [*sorted({each.symbol for each in risk.positions(account)})]
 
     def applies(self, situation: Situation) -> bool:
         is_other = (

@@ -19,7 +19,7 @@ from tradelore.interfaces.cli import options
 from tradelore.interfaces.cli.cells import MISSING, when
 from tradelore.interfaces.cli.commands.whatif import Html, present, report_json
 from tradelore.interfaces.cli.outputs import check_outputs
-from tradelore.interfaces.cli.run import Run, command, print_json, progress_bars
+from tradelore.interfaces.cli.run import Run, command, print_json, progress_bars, warn
 
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
@@ -86,7 +86,10 @@ def observe(
 @command
 def activate(run: Run, name: Named) -> None:
     """Make the gate apply a policy from now on, for everyone who uses the book."""
-    _show_in_force(run, run.call(ACTIVATE_POLICY, policy=load_policy(name)))
+    policy = load_policy(name)
+    _show_in_force(run, run.call(ACTIVATE_POLICY, policy=policy))
+    if not (policy.expectancy.enabled or policy.loss_count.enabled or policy.limits.all):
+        warn("Warning: this policy has no rule switched on, so it allows every entry.")
 
 
 @app.command()
