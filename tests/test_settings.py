@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import tradelore
 from tradelore import InputError
 from tradelore.adapters.settings import Values, load_settings, variable
 
@@ -67,3 +68,20 @@ def test_the_example_file_shows_every_setting_with_a_valid_value(tmp_path, monke
     monkeypatch.delenv("TRADELORE_DB")
     (tmp_path / ".env").write_text(EXAMPLE.read_text().replace("# TRADELORE_", "TRADELORE_"))
     assert set(map(variable, load_settings().origins)) == set(map(variable, Values.model_fields))
+
+
+def test_allowed_hosts_are_names_without_scheme_or_port(monkeypatch):
+    monkeypatch.setenv("TRADELORE_ALLOWED_HOSTS", "Gate.example.com, tradelore")
+    assert load_settings().values.allowed_hosts == ("gate.example.com", "tradelore")
+    monkeypatch.setenv("TRADELORE_ALLOWED_HOSTS", "https://gate.example.com")
+    with pytest.raises(InputError, match=r"TRADELORE_ALLOWED_HOSTS .* is not a host name"):
+        load_settings()
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_doctor_shows_neither_the_token_nor_the_url(monkeypatch, flags):
+    monkeypatch.setenv("TRADELORE_TOKEN", "tl_unspoken")
+    monkeypatch.setenv("TRADELORE_URL", "http://me:unspoken@localhost")
+    result = tradelore("doctor", *flags)
+    assert "TRADELORE_TOKEN" in result.stdout
+    assert "unspoken" not in result.stdout + result.stderr + repr(load_settings())

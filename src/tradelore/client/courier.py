@@ -24,6 +24,7 @@ Send = Callable[[Outcome, float], Any]
 
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 2.0
+_LAST_TRY_SECONDS = 1.0
 
 _log = logging.getLogger("tradelore")
 
@@ -91,9 +92,14 @@ class Courier:
                 self._is_running = True
 
     def stop(self) -> None:
-        if self._has_work():
-            _log.warning("Outcomes wait in %s for the next client that uses this spool", self._spool.folder)
+        """After a last, brief try: the server may have come back since the one before."""
+        if self._stopped.is_set():
+            return
         self._stopped.set()
+        try:
+            self.deliver(time.monotonic() + min(self._deadline_seconds, _LAST_TRY_SECONDS))
+        except TEMPORARY as error:
+            _log.warning("Outcomes wait in %s for its next client: %s", self._spool.folder, error)
 
     def _has_work(self) -> bool:
         try:
