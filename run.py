@@ -14,7 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
+BIN = "Scripts" if os.name == "nt" else "bin"
+SCRIPTS = VENV / BIN
 CONSTRAINTS = ROOT / "constraints.txt"
 LINTERS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
@@ -28,25 +29,39 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("dev")
         install_browser()
+        install_freqtrade()
         return call(SCRIPTS / "pytest", "-n", "auto", "--maxprocesses=4", *arguments[1:], cwd=ROOT)
     install()
     return call(SCRIPTS / "tradelore", *arguments)
 
 
 def install(extra: str = "") -> None:
-    """Into `.venv`, again only when the declared dependencies have changed."""
-    declared = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes()
-    stamp = VENV / f"installed-{extra}-{sha256(declared).hexdigest()[:12]}"
+    if problem := install_into(VENV, CONSTRAINTS, extra):
+        sys.exit(problem)
+
+
+def install_freqtrade() -> None:
+    """It has an environment of its own. Without it, its tests skip by name; in CI they fail."""
+    venv, constraints = ROOT / ".venv-freqtrade", ROOT / "constraints-freqtrade.txt"
+    if problem := install_into(venv, constraints, "", "freqtrade[hyperopt]"):
+        print(problem, file=sys.stderr)
+
+
+def install_into(venv: Path, constraints: Path, extra: str, *others: str) -> str | None:
+    """Again only when the declared dependencies have changed. Returns what went wrong."""
+    declared = (ROOT / "pyproject.toml").read_bytes() + constraints.read_bytes()
+    stamp = venv / f"installed-{extra}-{sha256(declared).hexdigest()[:12]}"
     if stamp.exists():
-        return
-    print("Installing into .venv; this happens once.", file=sys.stderr)
-    if not shutil.which("pip", path=SCRIPTS) and set_up(sys.executable, "-m", "venv", VENV):
-        sys.exit("Could not create .venv. On Debian or Ubuntu, install the package python3-venv.")
+        return None
+    print(f"Installing into {venv.name}; this happens once.", file=sys.stderr)
+    if not shutil.which("pip", path=venv / BIN) and set_up(sys.executable, "-m", "venv", venv):
+        return f"Could not create {venv.name}. On Debian or Ubuntu, install the package python3-venv."
     target = f"{ROOT}[{extra}]" if extra else ROOT
-    pip = (SCRIPTS / "python", "-m", "pip", "--disable-pip-version-check")
-    if set_up(*pip, "install", "--quiet", "--constraint", CONSTRAINTS, "--editable", target):
-        sys.exit("Could not install the dependencies; pip's message is above.")
+    pip = (venv / BIN / "python", "-m", "pip", "--disable-pip-version-check")
+    if set_up(*pip, "install", "--quiet", "--constraint", constraints, *others, "--editable", target):
+        return f"Could not install the dependencies into {venv.name}; pip's message is above."
     stamp.touch()
+    return None
 
 
 def install_browser() -> None:

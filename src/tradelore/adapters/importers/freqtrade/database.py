@@ -1,16 +1,11 @@
-"""A bot's SQLite database, live or dry-run, in any schema.
-
-Trade numbers start at 1 in every database and are reused after a cancelled entry, so an id adds a
-hash of what never changes about the trade.
-"""
+"""A bot's SQLite database, live or dry-run, in any schema."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tradelore.adapters.importers.freqtrade.fields import COLUMNS, Fill, parse_flag, trade_fields
-from tradelore.adapters.importers.identity import fingerprint
-from tradelore.adapters.importers.labels import signal_from
+from tradelore.adapters.importers.freqtrade.names import account_name, is_dry_run_order, trade_id
 from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.database import Database
 from tradelore.adapters.importers.reading.record import Record, source_trade
@@ -25,7 +20,6 @@ _TELLING = {"id", "pair", "is_open", "open_rate", "open_date", "stake_amount"}
 _TRADE_COLUMNS = ("id", "exchange", "is_open", "open_order_id", *COLUMNS)
 _ORDER_COLUMNS = ("id", "ft_trade_id", "order_id", "side", "filled", "average", "price", "ft_price")
 _MAX_ORDERS = 5 * MAX_IMPORT_TRADES
-_DRY_RUN = "dry_run"
 
 
 def read_database(database: Database, options: Options) -> History | None:
@@ -58,8 +52,9 @@ def _trades(
         else:
             fields = trade_fields(record, fills, is_open=is_open)
             dry_run = _is_dry_run(own_orders)
-            fields["id"] = _trade_id(record, fields)
-            fields["account"] = options.account or _account(record, dry_run=dry_run)
+            exchange = record.optional(parse_label, "exchange")
+            fields["id"] = trade_id(record)
+            fields["account"] = options.account or account_name(exchange, dry_run=dry_run)
             fields["provenance"] = "paper" if dry_run or (has_dry_run and not own_orders) else "imported"
             yield source_trade(source, record.place, fields)
     if unfilled:
@@ -82,18 +77,4 @@ def _fills(source: Source, orders: Sequence[Values]) -> Iterator[Fill]:
 
 
 def _is_dry_run(rows: Sequence[Values], column: str = "order_id") -> bool:
-    return any(str(row.get(column)).startswith(_DRY_RUN) for row in rows)
-
-
-def _trade_id(record: Record, fields: Mapping[str, Any]) -> str:
-    # An upgrade renames futures pairs from BTC/USDT to BTC/USDT:USDT.
-    pair = fields["symbol"].partition(":")[0]
-    strategy = record.optional(signal_from, "strategy")
-    digest = fingerprint(pair, fields["side"], fields["opened_at"].isoformat(), strategy)
-    return f"{record.required(parse_label, 'id')[:20]}-{digest}"
-
-
-def _account(record: Record, *, dry_run: bool) -> str:
-    """Dry runs have an account of their own, so that their losses never count against real limits."""
-    exchange = (record.optional(parse_label, "exchange") or "")[:40].lower()
-    return "-".join(filter(None, ("freqtrade", exchange, "dry-run" if dry_run else "")))
+    return any(is_dry_run_order(row.get(column)) for row in rows)

@@ -59,7 +59,7 @@ def parse_flag(value: object) -> bool:
 def trade_fields(record: Record, fills: Sequence[Fill], *, is_open: bool) -> dict[str, Any]:
     """The fields of a Trade, apart from its id, account and provenance."""
     with localcontext(MONEY):
-        side: Side = "short" if record.optional(parse_flag, "is_short") else "long"
+        side = side_of(record)
         symbol = record.required(parse_symbol, "pair")
         opened_at = record.required(parse_time, "open_date")
         entries = [fill for fill in fills if fill.is_buy == (side == "long")]
@@ -74,7 +74,7 @@ def trade_fields(record: Record, fills: Sequence[Fill], *, is_open: bool) -> dic
         fields = {
             "symbol": symbol,
             "side": side,
-            "signal": _signal(record),
+            "signal": signal_of(record),
             "opened_at": opened_at,
             "entry_price": entry.price,
             "stop_price": _stop(record, side, entry.price),
@@ -132,7 +132,11 @@ def _closing_time(record: Record, opened_at: datetime) -> datetime:
     return closed_at
 
 
-def _signal(record: Record) -> str:
+def side_of(record: Record) -> Side:
+    return "short" if record.optional(parse_flag, "is_short") else "long"
+
+
+def signal_of(record: Record) -> str:
     names = ("enter_tag", "buy_tag", "strategy")
     return next(filter(None, (record.optional(signal_from, name) for name in names)), UNLABELLED)
 
