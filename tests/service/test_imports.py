@@ -102,7 +102,7 @@ def test_a_trade_that_closes_in_the_future_is_flagged(service):
 def test_verdicts_get_through_an_import_and_see_none_of_it_until_it_closes(book, service):
     meanwhile = []
     import_with(service, MANY, lambda: meanwhile.append((ask(book).action, book.stats().closed_trades)))
-    assert meanwhile == [("allow", 0)] * 3
+    assert meanwhile == [("allow", 0)] * 2
     assert ask(book).action == "block"
     assert verify(service).problems == ()
 

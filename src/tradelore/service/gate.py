@@ -1,5 +1,6 @@
 """An intent's way to a logged verdict: read, decide, append and reserve in one transaction."""
 
+from operator import attrgetter
 from secrets import token_hex
 from typing import Any
 
@@ -39,7 +40,8 @@ _TERMS = (
     "min_stake",
     "adds_to",
 )
-_RECORDED = ("confidence", "entry_price", "stop_price", "target_price", "hold_seconds", "fee_rate")
+_STATED = (*_TERMS, "confidence", "entry_price", "stop_price", "target_price", "hold_seconds", "fee_rate")
+_stated_in = attrgetter(*_STATED)
 
 
 def gate(work: Work, request: GateRequest) -> Verdict:
@@ -71,7 +73,7 @@ def gate(work: Work, request: GateRequest) -> Verdict:
         )
     event = work.record("verdict.issued", body, draft)
     latch(work, ruling.caps)
-    return verdicts.verdict_of(session, event)
+    return verdicts.verdict_of(session, event, ruling.caps)
 
 
 def judge_in_book(
@@ -116,7 +118,7 @@ def _intent(work: Work, request: GateRequest, in_force: InForce) -> tuple[Intent
         notes.append(
             f"The book has no such open trade as {request.adds_to}, so this counts as a new position."
         )
-    stated = {name: getattr(request, name) for name in (*_TERMS, *_RECORDED)}
+    stated = dict(zip(_STATED, _stated_in(request), strict=True))
     derived = {name: stated[name] for name, value in found.items() if value != stated[name]}
     return Intent(id=request.intent_id or token_hex(16), **stated | found), derived, notes
 

@@ -50,7 +50,7 @@ class Draft:
     ) -> Event:
         if len(self._texts) > TEXTS_PER_EVENT:
             raise BookError(f"one event can hold at most {TEXTS_PER_EVENT:,} texts")
-        salts = os.urandom(SALT_BYTES * len(self._texts))
+        salts = os.urandom(SALT_BYTES * len(self._texts)) if self._texts else b""
         rows = [
             (id, salts[index * SALT_BYTES : (index + 1) * SALT_BYTES], text)
             for index, (text, id) in enumerate(self._texts.items())
@@ -103,7 +103,7 @@ def events_after(session: Session, sequence: int, types: Sequence[str]) -> Itera
 
 def texts(session: Session, ids: Iterable[int | None]) -> dict[int | None, str | None]:
     """The bodies of these texts. Look one up with `get`: an erased text and no text both give None."""
-    wanted = list({id for id in ids if id is not None})
+    wanted = [id for id in set(ids) if id is not None]
     found: dict[int | None, str | None] = {}
     for start in range(0, len(wanted), _IDS_A_QUERY):
         some = wanted[start : start + _IDS_A_QUERY]

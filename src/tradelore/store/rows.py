@@ -43,8 +43,8 @@ class RowFormat(Generic[T]):
         """The row with its texts still spelled out."""
         row = list(self._values(value))
         for index, encode, _ in self._conversions:
-            if row[index] is not None:
-                row[index] = encode(row[index])
+            if (field := row[index]) is not None:
+                row[index] = encode(field)
         return row
 
     def from_plain(self, row: Sequence[Any]) -> T:

@@ -58,6 +58,33 @@ class _Session:
         return iter(self.connection.execute(sql, values))
 
 
+class _Transaction:
+    def __init__(self, connection: apsw.Connection, begin: str, book: str) -> None:
+        self._connection = connection
+        self._begin = f"{begin}; PRAGMA user_version"
+        self._book = book
+
+    def __enter__(self) -> None:
+        try:
+            # A newer release may have migrated the book since we opened it.
+            migrations.refuse_newer(self._connection.execute(self._begin).get, self._book)
+        except BaseException:
+            self._roll_back()
+            raise
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        try:
+            if error is None:
+                self._connection.execute("COMMIT")
+        finally:
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        if self._connection.in_transaction:
+            with suppress(apsw.Error):  # The first failure is the one to report.
+                self._connection.execute("ROLLBACK")
+
+
 class SqliteStore:
     """`found` writes a new book's first events, in the transaction that creates its tables."""
 
@@ -65,6 +92,7 @@ class SqliteStore:
         self, path: Path, found: Callable[[Session], None], *, wait_seconds: float, durable: bool = True
     ) -> None:
         self._path = path.absolute()
+        self.name = str(self._path)
         self._found = found
         self._wait_seconds = wait_seconds
         self._durable = durable
@@ -80,10 +108,6 @@ class SqliteStore:
         self._writer: _Session | None = None
         self._readers: list[_Session] = []
 
-    @property
-    def name(self) -> str:
-        return str(self._path)
-
     def exists(self) -> bool:
         return self._path.is_file() and self._path.stat().st_size > 0
 
@@ -97,7 +121,7 @@ class SqliteStore:
                 stored = self._connect(create=False)
             session = stored or self._blank()
             try:
-                with self._transaction(session, "BEGIN"):
+                with _Transaction(session.connection, "BEGIN", self.name):
                     yield session
             except BaseException:
                 session.connection.close(force=True)  # An abandoned cursor would pin its snapshot.
@@ -109,22 +133,21 @@ class SqliteStore:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        with self._failures():
-            self._check_usable()
-            if not self._writing.acquire(timeout=self._wait_seconds):
-                raise BookError(f"the book at {self._path} is busy with another write; try again")
-            try:
-                session = self._writer = self._writer or self._connect(create=True)
-                if session is None:
-                    raise BookError(f"the book at {self._path} could not be created")
-                if session.file != self._file():
-                    raise BookError(
-                        f"the book at {self._path} was deleted or replaced while open; open it again"
-                    )
-                with self._transaction(session, "BEGIN IMMEDIATE"):
-                    yield session
-            finally:
-                self._writing.release()
+        self._check_usable()
+        if not self._writing.acquire(timeout=self._wait_seconds):
+            raise BookError(f"the book at {self._path} is busy with another write; try again")
+        try:
+            session = self._writer = self._writer or self._connect(create=True)
+            if session is None:
+                raise BookError(f"the book at {self._path} could not be created")
+            if session.file != self._file():
+                raise BookError(f"the book at {self._path} was deleted or replaced while open; open it again")
+            with _Transaction(session.connection, "BEGIN IMMEDIATE", self.name):
+                yield session
+        except apsw.Error as error:
+            raise self._failure(error) from error
+        finally:
+            self._writing.release()
 
     @contextmanager
     def importing(self) -> Iterator[None]:
@@ -164,22 +187,11 @@ class SqliteStore:
         try:
             yield
         except apsw.Error as error:
-            cause = _CAUSES.get(type(error), f"failed ({error}); run `tradelore verify`")
-            raise BookError(f"the book at {self._path} {cause}") from error
+            raise self._failure(error) from error
 
-    @contextmanager
-    def _transaction(self, session: _Session, begin: str) -> Iterator[None]:
-        connection = session.connection
-        connection.execute(begin)
-        try:
-            # A newer release may have migrated the book since we opened it.
-            migrations.refuse_newer(connection.execute("PRAGMA user_version").get, self.name)
-            yield
-            connection.execute("COMMIT")
-        finally:
-            if connection.in_transaction:
-                with suppress(apsw.Error):  # The first failure is the one to report.
-                    connection.execute("ROLLBACK")
+    def _failure(self, error: apsw.Error) -> BookError:
+        cause = _CAUSES.get(type(error), f"failed ({error}); run `tradelore verify`")
+        return BookError(f"the book at {self._path} {cause}")
 
     def _connect(self, *, create: bool) -> _Session | None:
         """None where there is no book yet and we may not create one."""
@@ -209,7 +221,7 @@ class SqliteStore:
     def _file(self) -> int | None:
         """Which file the path now leads to. Writes to one that has been replaced would be lost."""
         try:
-            return self._path.stat().st_ino
+            return os.stat(self.name).st_ino  # noqa: PTH116 - Every verdict pays for this call.
         except OSError:
             return None
 
@@ -252,7 +264,7 @@ class SqliteStore:
                 tries += 1
 
     def _migrate(self, session: _Session) -> None:
-        with self._transaction(session, "BEGIN IMMEDIATE"):
+        with _Transaction(session.connection, "BEGIN IMMEDIATE", self.name):
             version = self._version(session)  # Another process may have got here first.
             for script in migrations.scripts_after(version):
                 # Only this exact spelling makes a key the row id, which saves an index.

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from tradelore.core.domain.lifecycle import Add, Exit
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
@@ -54,18 +54,14 @@ class StoredTrade:
         return self.corrected | {name for name in names if getattr(self.stated, name) is None}
 
 
-class Keys(NamedTuple):
-    symbol_key: str
-    signal_key: str
-    entered_at: int
-    learned_at: int | None
-    """When memory may know the outcome. None for a trade that has none."""
+Keys = tuple[str, str, int, int | None]
+"""Symbol, signal, when it was entered, and when memory may know its outcome, if it has one."""
 
 
 def plain_row(trade: Trade, corrected: Collection[str] = ()) -> list[Any]:
     """The logged row, with its texts still spelled out."""
     row = FORMAT.plain(trade)
-    row += (*stake_free_results(trade), ",".join(sorted(corrected)) or None)
+    row += (*stake_free_results(trade), ",".join(sorted(corrected)) if corrected else None)
     return row
 
 
@@ -82,7 +78,7 @@ def logged_row(
 
 def keys_of(row: Sequence[Any]) -> Keys:
     opened_at, closed_at = row[OPENED_AT], row[CLOSED_AT]
-    return Keys(
+    return (
         canonical_symbol(row[SYMBOL]),
         canonical_signal(row[SIGNAL]),
         (closed_at or 0) if opened_at is None else opened_at,

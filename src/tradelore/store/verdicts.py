@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from functools import cache
 from typing import Any, NamedTuple
+
+from msgspec import to_builtins as plain
 
 from tradelore.core.domain.events import Event
 from tradelore.core.domain.values import from_microseconds
@@ -13,16 +16,15 @@ from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.memory import Mark
 from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.verdict import Cap, Evidence, Observation, Reason, Verdict
-from tradelore.core.ledger.canonical import as_stored
+from tradelore.core.ledger.canonical import canonical_bytes
 from tradelore.store import log
-from tradelore.store.contract import Session, marks
-from tradelore.store.rows import RowFormat
+from tradelore.store.contract import Row, Session, marks
+from tradelore.store.rows import RowFormat, Texts
 
 _INTENT = RowFormat(Intent)
-_EVIDENCE = RowFormat(Evidence)
 _EVIDENCE_ROW = (
-    f"SELECT {', '.join(_EVIDENCE.columns).replace('pnl_r', 'result_r')} FROM trade_rows "
-    "WHERE account = ? AND id = ?"
+    "SELECT id, account, symbol, side, signal, closed_at, pnl, currency, result_r, provenance, rationale "
+    "FROM trade_rows WHERE account = ? AND id = ?"
 )
 
 
@@ -52,7 +54,8 @@ def newest(session: Session, as_of: int | None, limit: int, offset: int) -> list
 
 
 def logged_intent(intent: Intent) -> dict[str, Any]:
-    return _INTENT.named(_INTENT.plain(intent))
+    logged: dict[str, Any] = plain(intent)
+    return logged
 
 
 def intent_of(event: Event) -> Intent:
@@ -60,31 +63,41 @@ def intent_of(event: Event) -> Intent:
 
 
 def logged_judgement(policy: Policy, facts: Facts, ruling: Ruling, sentence: str) -> dict[str, Any]:
-    judgement: dict[str, Any] = as_stored(ruling)
-    judgement.update(
-        policy=policy.name, policy_version=policy.version, facts=as_stored(facts), sentence=sentence
-    )
+    judgement: dict[str, Any] = plain(ruling)
+    judgement.update(policy=policy.name, policy_version=policy.version, facts=plain(facts), sentence=sentence)
     return judgement
 
 
-def without_words(judgement: Mapping[str, Any]) -> list[Any]:
+def without_words(judgement: Mapping[str, Any]) -> bytes:
     """The part of a logged judgement that must come out the same again. Its wording is free to improve."""
     caps = [
         {**cap, "reason": cap["reason"] and {**cap["reason"], "lifts": None, "detail": None}}
         for cap in judgement["caps"]
     ]
-    return [caps, *(judgement[name] for name in ("facts", "action", "stake_factor", "stake", "refusals"))]
+    return canonical_bytes(
+        [caps, *(judgement[name] for name in ("facts", "action", "stake_factor", "stake", "refusals"))]
+    )
 
 
-def logged_evidence(session: Session, evidence: Sequence[Mark]) -> list[list[Any]]:
+def logged_evidence(session: Session, evidence: Sequence[Mark]) -> list[Row]:
     """The trades as they stand now, since a later correction must not change what a verdict showed."""
-    return [list(row) for mark in evidence for row in session.all(_EVIDENCE_ROW, (mark.account, mark.id))]
+    if not evidence:
+        return []
+    keys = [part for mark in evidence for part in (mark.account, mark.id)]
+    rows = {row[:2]: row for row in session.all(_evidence_rows(len(evidence)), keys)}
+    return [rows[key] for mark in evidence if (key := (mark.id, mark.account)) in rows]
 
 
-def verdict_of(session: Session, event: Event) -> Verdict:
+@cache
+def _evidence_rows(count: int) -> str:
+    return " UNION ALL ".join([_EVIDENCE_ROW] * count)
+
+
+def verdict_of(session: Session, event: Event, caps: tuple[Cap, ...] | None = None) -> Verdict:
+    """A caller that has just decided can give the `caps`, which saves reading them back."""
     body, intent = event.body, event.body["intent"]
-    texts = log.texts(session, _EVIDENCE.text_ids(body["evidence"]))
-    caps = tuple(map(_cap, body["caps"]))
+    texts = log.texts(session, [row[-1] for row in body["evidence"]])
+    caps = tuple(map(_cap, body["caps"])) if caps is None else caps
     return Verdict(
         allow=body["action"] != "block",
         action=body["action"],
@@ -101,10 +114,27 @@ def verdict_of(session: Session, event: Event) -> Verdict:
         policy_version=body["policy_version"],
         reasons=tuple(cap.reason for cap in sorted(caps, key=lambda cap: cap.factor) if cap.reason),
         caps=caps,
-        evidence=tuple(_EVIDENCE.decode(row, texts) for row in body["evidence"]),
+        evidence=tuple([_evidence(row, texts) for row in body["evidence"]]),
         notes=tuple(body["notes"]),
         reserved_until=body["reservation"] and from_microseconds(body["reservation"]["until"]),
         observation=body["observation"] and _observation(body["observation"]),
+    )
+
+
+def _evidence(row: Sequence[Any], texts: Texts) -> Evidence:
+    id, account, symbol, side, signal, closed_at, pnl, currency, pnl_r, provenance, rationale = row
+    return Evidence(
+        id=id,
+        account=account,
+        symbol=symbol,
+        side=side,
+        signal=signal,
+        closed_at=from_microseconds(closed_at),
+        pnl=Decimal(pnl),
+        currency=currency,
+        pnl_r=pnl_r,
+        provenance=provenance,
+        rationale=texts.get(rationale),
     )
 
 

@@ -31,7 +31,7 @@ _LARGEST_COSTS = 0.01
 _SMALLEST_COSTS = 0.0001
 """The return of a trade of unknown size that lost only its costs, so that it counts as a loss."""
 _LARGEST_UNCHECKED_RETURN = 0.5
-_BEYOND_COSTS = {"pnl_r": 0.25, "net_return": _LARGEST_COSTS}
+_COSTS_IN_R = 0.25
 """A stated result may be gross, so only one this large must have the sign of the P&L."""
 
 
@@ -90,9 +90,11 @@ class Trade:
                 f"closed_at: {self.closed_at.isoformat()} is before opened_at "
                 f"{self.opened_at.isoformat()}; correct one of them"
             )
-        for name, least in _BEYOND_COSTS.items():
-            result = getattr(self, name)
-            if self.pnl and result and (self.pnl < 0) != (result < 0) and abs(result) >= least:
+        for name, result, least in (
+            ("pnl_r", self.pnl_r, _COSTS_IN_R),
+            ("net_return", self.net_return, _LARGEST_COSTS),
+        ):
+            if result and self.pnl and (self.pnl < 0) != (result < 0) and abs(result) >= least:
                 raise InputError(
                     f"{name}: {result:g} and pnl {self.pnl} have opposite signs; a loss is negative in both"
                 )
@@ -105,7 +107,7 @@ class Trade:
 
 def stake_free_results(trade: Trade) -> tuple[float | None, float | None]:
     """The trade's result in R and as net return: as stated, else derived, else None."""
-    if trade.pnl is None or not trade.is_finished:
+    if trade.pnl is None or trade.status not in FINISHED:
         return None, None
     net_return = trade.net_return if trade.net_return is not None else _net_return(trade, float(trade.pnl))
     pnl_r = trade.pnl_r

@@ -115,7 +115,7 @@ def to_microseconds(moment: datetime) -> int:
 
 
 def from_microseconds(microseconds: int) -> datetime:
-    return EPOCH + microseconds * _MICROSECOND
+    return EPOCH + timedelta(0, 0, microseconds)
 
 
 def parse_label(value: object) -> str:

@@ -8,10 +8,13 @@ from tradelore.core.domain.values import UNKNOWN
 
 def money(amount: Decimal | float, currency: str = UNKNOWN, *, signed: bool = True) -> str:
     """Two decimals, or four significant digits below 1, as amounts in BTC need."""
-    number = Decimal(str(amount))
-    places = 2 if not number or abs(number) >= 1 else min(10, 3 - number.adjusted())
-    whole, _, fraction = f"{number:{'+' if signed and number else ''}z,.{places}f}".partition(".")
-    text = f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
+    number = amount if isinstance(amount, Decimal) else Decimal(str(amount))
+    sign = "+" if signed and number else ""
+    if not number or number.adjusted() >= 0:
+        text = f"{number:{sign}z,.2f}"
+    else:
+        whole, _, fraction = f"{number:{sign}z.{min(10, 3 - number.adjusted())}f}".partition(".")
+        text = f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
     return text if currency == UNKNOWN else f"{text} {currency}"
 
 

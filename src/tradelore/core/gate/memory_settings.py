@@ -1,11 +1,13 @@
 """The part of a policy that decides what memory holds."""
 
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field, field_validator
 
 from tradelore.core.domain import values
 from tradelore.core.domain.validation import Checked, Count, Provenance, Weight
+from tradelore.core.ledger.canonical import fingerprint
 
 MAX_RECALLED = 20
 
@@ -30,3 +32,8 @@ class MemorySettings(Checked):
     @classmethod
     def _in_order(cls, provenances: tuple[values.Provenance, ...]) -> tuple[values.Provenance, ...]:
         return tuple(sorted(set(provenances)))
+
+    @cached_property
+    def name(self) -> str:
+        """Stored memory goes by this name, so a new setting needs a migration."""
+        return fingerprint(self.model_dump(mode="json"))

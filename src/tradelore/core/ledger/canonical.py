@@ -5,16 +5,10 @@ It only decides which bytes are written. Hashes are always taken over the bytes 
 
 import json
 from hashlib import sha256
-from typing import Any
 
 import msgspec
 
 canonical_bytes = msgspec.json.Encoder(order="sorted").encode
-
-
-def as_stored(value: object) -> Any:
-    """The plain data that `value` comes back as, once it has been written and read."""
-    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def stable_text(document: object) -> str:

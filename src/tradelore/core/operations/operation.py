@@ -1,11 +1,9 @@
 """What an operation is."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import Field, model_validator
-from pydantic.fields import FieldInfo
 
 from tradelore.core.domain.validation import Checked
 from tradelore.core.domain.values import Role
@@ -25,18 +23,14 @@ class Request(Checked):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, data: Any) -> Any:
-        if not isinstance(data, Mapping):
+        if not isinstance(data, dict):
             return data
-        fields = cls.model_fields
-        return {
-            name: value
-            for name, value in data.items()
-            if name not in fields or (value is not None and not _is_empty_cell(value, fields[name]))
-        }
-
-
-def _is_empty_cell(value: object, field: FieldInfo) -> bool:
-    return isinstance(value, str) and not value and not field.is_required()
+        fields = cls.__pydantic_fields__
+        given = {name: value for name, value in data.items() if value is not None or name not in fields}
+        for name in [name for name, value in given.items() if isinstance(value, str) and not value]:
+            if name in fields and not fields[name].is_required():
+                del given[name]
+        return given
 
 
 Q = TypeVar("Q", bound=Request)

@@ -21,6 +21,7 @@ from tradelore.interfaces.cli.commands import (
     serve,
     tokens,
     trades,
+    webhook,
     whatif,
 )
 from tradelore.interfaces.cli.run import BAD_INPUT, AsJson, Db, EnvFile, Flags, fail
@@ -44,6 +45,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "halt": limits.halt,
         "resume": limits.resume,
         "token": tokens.app,
+        "webhook": webhook.webhook,
     },
     "Measure the gate": {"scorecard": scorecard.scorecard, "coverage": scorecard.coverage, "ab": ab.ab},
     "Configure": {

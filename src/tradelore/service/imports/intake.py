@@ -14,7 +14,7 @@ from tradelore.core.domain.wording import count
 from tradelore.store import trades
 from tradelore.store.spool import Copy, Spool
 
-BATCH_TRADES = 500
+BATCH_TRADES = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from functools import lru_cache
 from operator import attrgetter
 from types import GenericAlias
 
 from msgspec import msgpack
 
 from tradelore.core.gate.memory import Cell, CellKey, Order, SignalMemory, Unit
-from tradelore.core.gate.memory_settings import MemorySettings
-from tradelore.core.ledger.canonical import fingerprint
 
 HEAD: CellKey = ("*", "")
 """The row that holds what a signal's cells have in common."""
@@ -20,12 +17,6 @@ _cell_values = attrgetter(*Cell.__slots__)
 _decode_cell = msgpack.Decoder(GenericAlias(tuple, tuple(field.type for field in fields(Cell)))).decode
 _decode_head = msgpack.Decoder(tuple[tuple[Unit, ...], dict[str, list[float]], int, Order]).decode
 _decode_snapshot = msgpack.Decoder(list[tuple[CellKey, bytes]]).decode
-
-
-@lru_cache(maxsize=32)
-def lens_of(settings: MemorySettings) -> str:
-    """Stored rows go by this name, so a new memory setting needs a migration."""
-    return fingerprint(settings.model_dump(mode="json"))
 
 
 def to_rows(memory: SignalMemory) -> dict[CellKey, bytes]:

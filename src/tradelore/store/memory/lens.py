@@ -83,7 +83,7 @@ class Lens:
         self._as_if_closed = as_if_closed
         self._mode = mode
         self.unconfirmed = unconfirmed
-        self.name = encoding.lens_of(settings) + "?" * unconfirmed
+        self.name = settings.name + "?" * unconfirmed
 
     def signal(self, setup: Setup, now: int) -> SignalMemory:
         memory = self._setup_cells(setup)

@@ -27,7 +27,7 @@ def lenses(session: Session, as_if_closed: int = 0) -> list[Lens]:
     in_force = configuration.in_force(session)
     return [
         Lens(session, settings, in_force.aliases, unconfirmed=unconfirmed, as_if_closed=as_if_closed)
-        for settings in dict.fromkeys(policy.memory for policy in in_force.policies.values())
+        for settings in {policy.memory.name: policy.memory for policy in in_force.policies.values()}.values()
         for unconfirmed in (False, True)
     ]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tradelore.core.domain.events import Event
+from tradelore.core.domain.trade import FINISHED
 from tradelore.store import configuration, fills, log, tracks, trades
 from tradelore.store.contract import Session, upsert
 from tradelore.store.memory import upkeep
@@ -28,7 +29,7 @@ def put_trade(session: Session, row: Sequence[Any], changes: upkeep.Changes) -> 
 
 
 def include(changes: upkeep.Changes, row: Sequence[Any], keys: trades.Keys) -> None:
-    upkeep.include(changes, (keys.signal_key, row[trades.SIDE]), keys.learned_at)
+    upkeep.include(changes, (keys[1], row[trades.SIDE]), keys[3])
 
 
 def written_after(session: Session, sequence: int) -> set[tuple[str, str]]:
@@ -66,7 +67,7 @@ def _change_trades(
     for row in rows:
         _forget(session, account, row[trades.ID], changes)
         trades.put(session, row)
-    finished = [row for row in rows if trades.keys_of(row).learned_at is not None]
+    finished = [row for row in rows if row[trades.STATUS] in FINISHED]
     is_one_more = len(finished) == 1 and not changes
     for row in finished:
         include(changes, row, trades.keys_of(row))

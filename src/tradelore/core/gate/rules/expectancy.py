@@ -18,34 +18,38 @@ VERSION = 1
 def cap(facts: Facts, settings: ExpectancySettings, now: int) -> tuple[Cap, Refusals]:
     """The cap, and the refusal count as it stands if the cap is what the entry gets."""
     edge, evidence = estimate(facts.levels, settings)
+    factor, reason, refusals = _ruling(edge, evidence, facts, settings, now)
+    measures = {"edge": edge, "evidence": evidence}
+    return Cap(rule=NAME, version=VERSION, factor=factor, measures=measures, reason=reason), refusals
 
-    def capped(factor: float, code: Code | None = None, limit: float = 0.0, lifts: str = "") -> Cap:
-        reason = Reason(code=code, limit=limit, observed=edge, lifts=lifts) if code else None
-        measures = {"edge": edge, "evidence": evidence}
-        return Cap(rule=NAME, version=VERSION, factor=factor, measures=measures, reason=reason)
 
+def _ruling(
+    edge: float, evidence: float, facts: Facts, settings: ExpectancySettings, now: int
+) -> tuple[float, Reason | None, Refusals]:
     if edge >= settings.resize_edge or evidence < settings.resize_evidence:
-        return capped(1.0), facts.refusals
-    recovery = "when later results bring the estimate back to the limit"
+        return 1.0, None, facts.refusals
     if edge >= settings.block_edge or evidence < settings.block_evidence:
-        return capped(
-            settings.resize_factor, "negative_expectancy", settings.resize_edge, recovery
-        ), facts.refusals
+        return settings.resize_factor, _reason(settings.resize_edge, edge), facts.refusals
     if not settings.probe_factor:
-        return capped(0.0, "negative_expectancy", settings.block_edge, recovery), facts.refusals
-
+        return 0.0, _reason(settings.block_edge, edge), facts.refusals
     place = f"{facts.setup.volatility} {facts.setup.symbol}"
     counted, counted_at, probed = facts.refusals
     needed = settings.probe_again_after if probed == place else settings.probe_after
     if counted_at is None or now - counted_at >= settings.refusal_interval_seconds * 1_000_000:
         counted, counted_at = counted + 1, now
     if counted >= needed:
-        probe = capped(settings.probe_factor, "probe", settings.block_edge, recovery)
-        return probe, Refusals(0, counted_at, place)
-    lifts = f"{recovery}; a small probe goes through at refusal {needed}, and this is {counted}"
-    return capped(0.0, "negative_expectancy", settings.block_edge, lifts), Refusals(
-        counted, counted_at, probed
-    )
+        return (
+            settings.probe_factor,
+            _reason(settings.block_edge, edge, "probe"),
+            Refusals(0, counted_at, place),
+        )
+    probe = f"; a small probe goes through at refusal {needed}, and this is {counted}"
+    return 0.0, _reason(settings.block_edge, edge, more=probe), Refusals(counted, counted_at, probed)
+
+
+def _reason(limit: float, edge: float, code: Code = "negative_expectancy", more: str = "") -> Reason:
+    lifts = f"when later results bring the estimate back to the limit{more}"
+    return Reason(code=code, limit=limit, observed=edge, lifts=lifts)
 
 
 def estimate(levels: tuple[Level, ...], settings: ExpectancySettings) -> tuple[float, float]:

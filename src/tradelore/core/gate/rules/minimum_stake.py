@@ -23,8 +23,8 @@ def least_factor(intent: Intent) -> float:
 
 
 def raised(cap: Cap, intent: Intent) -> Cap:
-    least = least_factor(intent)
-    return replace(cap, factor=least) if 0 < cap.factor < least else cap
+    is_below = intent.min_stake and 0 < cap.factor < least_factor(intent)
+    return replace(cap, factor=least_factor(intent)) if is_below else cap
 
 
 def cap(intent: Intent, tightest: Cap) -> Cap | None:

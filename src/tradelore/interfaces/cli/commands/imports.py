@@ -1,5 +1,6 @@
 """`import`."""
 
+import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -16,6 +17,9 @@ from tradelore.service.service import Service
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
     from tradelore.service.imports.histories import Imported
+
+_ALLOCATIONS_A_COLLECTION = 100_000
+"""Rows make no cycles, and by default the collector would walk every batch several times."""
 
 
 @command
@@ -53,6 +57,7 @@ def read_into(
     from tradelore.adapters.importers.detect import read_history
     from tradelore.service.imports.histories import import_histories
 
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     try:
         zone = None if timezone is None else parse_zone(timezone)
     except ValueError as error:

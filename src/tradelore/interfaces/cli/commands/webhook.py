@@ -1,0 +1,38 @@
+"""`webhook`."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from tradelore.core.domain.errors import InputError
+from tradelore.core.operations.access import CREATE_TOKEN
+from tradelore.interfaces.cli.commands.serve import DEFAULT_PORT
+from tradelore.interfaces.cli.options import option
+from tradelore.interfaces.cli.run import Run, command, print_json, warn
+
+
+@command
+def webhook(
+    run: Run,
+    strategy: Annotated[str, option("The name of the bot's strategy class.", "NAME")],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run/--live", help="How the bot trades.", show_default=False)
+    ],
+    url: Annotated[
+        str | None, option("Where the bot reaches `tradelore serve`, if not on this machine.", "URL")
+    ] = None,
+    name: Annotated[str | None, option("Of the token that this makes. Else the strategy's.", "NAME")] = None,
+    account: Annotated[str | None, option("File the bot's trades under this account.", "NAME")] = None,
+) -> None:
+    """Print the config block with which an unchanged freqtrade bot reports its trades. It gates nothing."""
+    from tradelore.adapters.webhook import config_block
+
+    if not strategy.isidentifier():
+        raise InputError(f"--strategy: {strategy!r} is not the name of a class")
+    url = url or f"http://127.0.0.1:{DEFAULT_PORT}"
+    if urlsplit(url).scheme not in ("http", "https"):
+        raise InputError(f"--url: {url!r} must start with http:// or https://")
+    made = run.call(CREATE_TOKEN, role="feed", name=name or f"{strategy} webhook", account=account)
+    print_json(config_block(url, made.token, strategy=strategy, dry_run=dry_run))
+    warn("Save this as a file and give it to freqtrade with a second --config. It holds a secret.")
