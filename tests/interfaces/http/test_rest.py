@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import SETUP
+from tradelore.core.domain.wire import to_wire
 from tradelore.core.operations.access import REVOKE_TOKEN
 from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.operation import READERS
@@ -81,6 +82,16 @@ def test_a_json_number_keeps_every_digit(server):
     body = '{"symbol":"X","side":"long","closed_at":"2026-01-05","pnl":-12345678901234567.10,"fees":1e-7}'
     trade = server.http().post("/trades", content=body).json()
     assert (trade["pnl"], trade["fees"]) == ("-12345678901234567.10", "0.0000001")
+
+
+@pytest.mark.parametrize("name", ["query_trades", "query_verdicts", "query_configuration", "query_tokens"])
+def test_a_reply_is_what_the_command_line_would_print(server, name):
+    http = server.http("operator")
+    http.post("/trades", json=CLOSED).raise_for_status()
+    http.post("/gate", json={**SETUP, "stake": 1}).raise_for_status()
+    fields = {"limit": 1} if name in ("query_trades", "query_verdicts") else {}
+    reply = http.post("/rpc", json={"jsonrpc": "2.0", "id": 1, "method": name, "params": fields}).json()
+    assert reply["result"] == to_wire(server.call(OPERATIONS[name], **fields))
 
 
 def test_a_policy_takes_fractions_however_they_are_written(server):

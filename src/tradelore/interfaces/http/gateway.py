@@ -14,17 +14,17 @@ from datetime import UTC, datetime
 from secrets import token_hex
 from typing import Any, TypeVar
 
+from msgspec import Raw
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from tradelore.core.domain.errors import BookError, ForbiddenError, TradeloreError
 from tradelore.core.domain.values import Role
-from tradelore.core.domain.wire import to_wire
 from tradelore.core.gate.verdict import unavailable
 from tradelore.core.operations.gate import GATE, GateRequest
 from tradelore.core.operations.operation import Caller, Operation
 from tradelore.interfaces.http.bounds import FAILURES_A_SECOND, Meter
-from tradelore.interfaces.http.messages import FAULT
+from tradelore.interfaces.http.messages import FAULT, encoded
 from tradelore.interfaces.http.metrics import Metrics
 from tradelore.service.service import Service
 
@@ -76,29 +76,31 @@ class Gateway:
             rate = f"{self._requests.per_second:g} requests a second"
             raise HTTPException(429, f"this token is over its limit of {rate}", _RETRY_AFTER)
 
-    async def call(self, operation: Operation[Any, Any], fields: Mapping[str, Any], caller: Caller) -> Any:
-        """The reply in its wire form. When the book fails, the gate's reply is a block."""
+    async def call(self, operation: Operation[Any, Any], fields: Mapping[str, Any], caller: Caller) -> Raw:
+        """The reply, as JSON. When the book fails, the gate's reply is a block."""
         require_role(caller, operation.roles, operation.name)
         request = operation.request.parse(fields)
+
+        def answer() -> Raw:
+            reply = self.service.call(operation, request, caller)
+            if operation is GATE:
+                self.metrics.verdicts[reply.action].inc()
+            return encoded(reply)
+
         try:
-            reply = await self.run(
-                lambda: to_wire(self.service.call(operation, request, caller)), writes=operation.writes
-            )
+            return await self.run(answer, writes=operation.writes)
         except Exception as error:
             is_refusal = isinstance(error, TradeloreError) and not isinstance(error, BookError)
             if is_refusal or not isinstance(request, GateRequest):
                 raise
             return self.block(request.intent_id, error)
-        if operation is GATE:
-            self.metrics.verdicts[reply["action"]].inc()
-        return reply
 
-    def block(self, intent_id: str | None, error: Exception) -> Any:
-        """The verdict that stands in when the book gives none, in its wire form."""
+    def block(self, intent_id: str | None, error: Exception) -> Raw:
+        """The verdict that stands in when the book gives none, as JSON."""
         cause = str(error) if isinstance(error, BookError) else FAULT
         _log.error("Entry blocked: %s", cause, exc_info=None if isinstance(error, BookError) else error)
         self.metrics.verdicts["unavailable"].inc()
-        return to_wire(unavailable(intent_id or token_hex(16), cause, datetime.now(UTC)))
+        return encoded(unavailable(intent_id or token_hex(16), cause, datetime.now(UTC)))
 
     async def run(self, work: Callable[[], T], *, writes: bool) -> T:
         """Work that has queued for too long is dropped, or each in turn would wait out a locked book."""

@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from tradelore.client.protocol import ERRORS, kind_of
 from tradelore.core.domain import errors
+from tradelore.core.domain.wire import to_wire
 from tradelore.interfaces.http.bounds import BODY_SECONDS, MAX_BODY_BYTES
 
 FAULT = "the server failed; its log says where"
@@ -40,6 +41,7 @@ class _Written(float):
 
 
 _decode = msgspec.json.Decoder(float_hook=_Written).decode
+_encode = msgspec.json.Encoder(enc_hook=to_wire).encode
 
 
 def parse_json(content: bytes) -> Any:
@@ -70,8 +72,14 @@ async def read_object(request: Request) -> dict[str, Any]:
     return fields
 
 
+def encoded(reply: object) -> msgspec.Raw:
+    """A reply's wire form. msgspec writes the same far sooner, but gives some money an exponent."""
+    content = _encode(reply)
+    return msgspec.Raw(_encode(to_wire(reply)) if b"E+" in content or b"E-" in content else content)
+
+
 def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(msgspec.json.encode(data), status, headers, "application/json")
+    return Response(_encode(data), status, headers, "application/json")
 
 
 def error_response(error: Exception) -> Response:
