@@ -52,7 +52,7 @@ def a_days_work(book, policy):
         except TradeloreError as error:
             answer = type(error), str(error)
         if isinstance(answer, tradelore.Verdict):
-            answer = replace(answer, verdict_id=None, decided_at=None, reserved_until=None)
+            answer = replace(answer, verdict_id=None, receipt=None, decided_at=None, reserved_until=None)
         yield answer
 
 

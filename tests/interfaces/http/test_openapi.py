@@ -16,13 +16,11 @@ def test_the_document_is_valid_and_names_every_route(server):
 
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(server):
     lose(server.connect("operator"), 3)
-    # A name that the generator will not hit upon, since it may revoke tokens.
-    token = server.token("operator", "fuzzer-7d1c09be")
+    token = server.token("operator")
     options = {
         "--header": f"Authorization: Bearer {token}",
         "--checks": "not_a_server_error,response_schema_conformance,status_code_conformance",
         "--phases": "fuzzing",
-        "--exclude-path": "/events",
         "--max-examples": "20",
         "--seed": "1",
         "--generation-database": "none",
@@ -31,9 +29,11 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(se
     }
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
     arguments = [f"{server.url}/openapi.json", *(f"{name}={value}" for name, value in options.items())]
-    result = subprocess.run([*command, *arguments], capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout[-6000:] + result.stderr
-    assert server.http("operator", "fuzzer-7d1c09be").get("/stats").status_code == 200
+    # Revoking comes last, because schemathesis learns its own token's name from replies.
+    for paths in ("--exclude-path-regex=^/(events|tokens/revoke)$", "--include-path=/tokens/revoke"):
+        assert server.http("operator").get("/stats").status_code == 200
+        result = subprocess.run([*command, *arguments, paths], capture_output=True, text=True, check=False)
+        assert result.returncode == 0, result.stdout[-6000:] + result.stderr
     server.stop()
     # A fault behind the gate or a JSON-RPC call is answered with 200, so only the log shows it.
     assert [line for line in server.log.read_text().splitlines() if '"level":"error"' in line] == []

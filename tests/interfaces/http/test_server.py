@@ -19,6 +19,7 @@ from tradelore.interfaces.http import server as serving
 from tradelore.interfaces.http.app import create_app
 from tradelore.interfaces.http.bounds import Meter
 from tradelore.interfaces.http.gateway import Gateway
+from tradelore.interfaces.http.lanes import Lanes
 from tradelore.interfaces.http.logs import line_of
 from tradelore.service.books import open_book
 from tradelore.service.service import HANDLERS
@@ -46,9 +47,10 @@ def locked(server):
 def in_thread(service):
     """A client of a server in this process, whose handlers a test can replace."""
     token = service.call(CREATE_TOKEN, CREATE_TOKEN.request.parse({"name": "a", "role": "agent"})).token
-    gateway = Gateway(service, requests_per_second=1000, wait_seconds=PATIENCE_SECONDS)
+    lanes = Lanes(service, service, PATIENCE_SECONDS)
+    gateway = Gateway(service, lanes, 1000)
     server = serving.Server(create_app(gateway, ()), gateway)
-    with serving.listen("127.0.0.1", 0) as listener, closing(gateway), ThreadPoolExecutor(1) as pool:
+    with serving.listen("127.0.0.1", 0) as listener, closing(lanes), ThreadPoolExecutor(1) as pool:
         options = {"base_url": serving.url_of(listener), "timeout": PATIENCE_SECONDS, "trust_env": False}
         pool.submit(server.run, [listener])
         with httpx.Client(headers={"Authorization": f"Bearer {token}"}, **options) as http:

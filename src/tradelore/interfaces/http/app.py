@@ -4,9 +4,9 @@ The routes are plain Starlette ones. Operations parse their own requests, to kee
 to word errors as the commands do, so FastAPI's parameter handling would only add to each verdict's time.
 """
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 
 from fastapi import FastAPI
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -51,14 +51,14 @@ async def _metrics(request: Request) -> Response:
     require_role(gateway.admit(request), READERS, "/metrics")
     gateway.metrics.streams.set(gateway.streams.total())
     with suppress(BookError):  # The other metrics matter most when the book is failing.
-        gateway.metrics.events.set(await gateway.run(partial(last_sequence, gateway.service), writes=False))
+        gateway.metrics.events.set(await gateway.lanes.read(last_sequence))
     return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 async def _openapi(request: Request) -> Response:
     gateway = gateway_of(request)
     gateway.admit(request)
-    return json_response(await gateway.run(openapi.document, writes=False))
+    return json_response(await asyncio.to_thread(openapi.document))
 
 
 async def _refused(request: Request, error: Exception) -> Response:

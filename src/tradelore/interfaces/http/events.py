@@ -19,6 +19,7 @@ from tradelore.core.domain.wire import to_wire
 from tradelore.core.operations.operation import READERS
 from tradelore.interfaces.http.bounds import MAX_STREAMS, MAX_STREAMS_A_TOKEN
 from tradelore.interfaces.http.gateway import Gateway, bearer_token, gateway_of, require_role
+from tradelore.service.service import Service
 from tradelore.service.stream import last_sequence, notices_after
 
 _POLL_SECONDS = 0.2
@@ -32,7 +33,7 @@ async def events(request: Request) -> Response:
     gateway = gateway_of(request)
     caller = gateway.admit(request)
     require_role(caller, READERS, "/events")
-    last = await gateway.run(partial(last_sequence, gateway.service), writes=False)
+    last = await gateway.lanes.read(last_sequence)
     given = request.headers.get("last-event-id") or request.query_params.get("after") or str(last)
     if not re.fullmatch("[0-9]{1,18}", given) or int(given) > last:
         raise InputError(f"Last-Event-ID: must be a number from 0 to {last}, the last event of this book")
@@ -65,7 +66,7 @@ async def _follow(gateway: Gateway, token: str, sequence: int) -> AsyncIterator[
     spoke_at = time.monotonic()
     while not gateway.is_stopping:
         try:
-            page = await gateway.run(partial(_page, gateway, token, sequence), writes=False)
+            page = await gateway.lanes.read(partial(_page, token, sequence))
         except BookError as error:
             _log.error("An event stream ended: %s", error)
             return
@@ -80,12 +81,12 @@ async def _follow(gateway: Gateway, token: str, sequence: int) -> AsyncIterator[
         sequence = reached
 
 
-def _page(gateway: Gateway, token: str, sequence: int) -> tuple[bytes, int] | None:
+def _page(token: str, sequence: int, service: Service) -> tuple[bytes, int] | None:
     """None once the token is revoked. That is asked again after reading, so that nothing later is sent."""
-    if (caller := gateway.service.authenticate(token)) is None:
+    if (caller := service.authenticate(token)) is None:
         return None
-    notices, reached = notices_after(gateway.service, sequence, caller)
-    if notices and gateway.service.authenticate(token) is None:
+    notices, reached = notices_after(service, sequence, caller)
+    if notices and service.authenticate(token) is None:
         return None
     text = b"".join(
         b"id: %d\nevent: %b\ndata: %b\n\n"

@@ -1,18 +1,11 @@
-"""The way from a request to the book: who calls, how often, and on which thread.
+"""The way from a request to the book: who calls, how often, and what a failure means."""
 
-Operations never run on the event loop. Writes take turns on one thread, as they must in the book
-anyway, and reads have threads of their own, so neither a lock nor a slow query holds up the other kind.
-"""
-
-import asyncio
 import logging
-import time
 from collections import Counter
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from secrets import token_hex
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Raw
 from starlette.exceptions import HTTPException
@@ -24,31 +17,26 @@ from tradelore.core.gate.verdict import unavailable
 from tradelore.core.operations.gate import GATE, GateRequest
 from tradelore.core.operations.operation import Caller, Operation
 from tradelore.interfaces.http.bounds import FAILURES_A_SECOND, Meter
+from tradelore.interfaces.http.lanes import Lanes
 from tradelore.interfaces.http.messages import FAULT, encoded
 from tradelore.interfaces.http.metrics import Metrics
 from tradelore.service.service import Service
 
-T = TypeVar("T")
-
-_READERS = 16
-_LEAST_QUEUE_SECONDS = 1.0
 _RETRY_AFTER = {"Retry-After": "1"}
 
 _log = logging.getLogger("tradelore.server")
 
 
 class Gateway:
-    def __init__(self, service: Service, *, requests_per_second: float, wait_seconds: float) -> None:
-        self.service = service
+    def __init__(self, service: Service, lanes: Lanes, requests_per_second: float) -> None:
+        self.lanes = lanes
         self.metrics = Metrics()
         self.streams: Counter[str] = Counter()
         """Open event streams, by the name of their token."""
         self.is_stopping = False
-        self._queue_seconds = max(wait_seconds, _LEAST_QUEUE_SECONDS)
+        self._service = service
         self._requests = Meter(requests_per_second)
         self._failures = Meter(FAILURES_A_SECOND)
-        self._writer = ThreadPoolExecutor(1, "tradelore-write")
-        self._readers = ThreadPoolExecutor(_READERS, "tradelore-read")
 
     def admit(self, request: Request, token: str | None = None) -> Caller:
         """The caller behind `token`, or else behind the Authorization header, charged for one request.
@@ -58,7 +46,7 @@ class Gateway:
         token = bearer_token(request) if token is None else token
         try:
             # One indexed read that waits for no writer: a thread would cost more than it does.
-            caller = self.service.authenticate(token) if token else None
+            caller = self._service.authenticate(token) if token else None
         except BookError as error:
             _log.error("The book cannot be read: %s", error)
             raise BookError("the book cannot be read; the server's log says why") from None
@@ -81,14 +69,16 @@ class Gateway:
         require_role(caller, operation.roles, operation.name)
         request = operation.request.parse(fields)
 
-        def answer() -> Raw:
-            reply = self.service.call(operation, request, caller)
+        def answer(service: Service) -> Raw:
+            reply = service.call(operation, request, caller)
             if operation is GATE:
                 self.metrics.verdicts[reply.action].inc()
             return encoded(reply)
 
         try:
-            return await self.run(answer, writes=operation.writes)
+            if operation is GATE:
+                return await self.lanes.write_briefly(answer)
+            return await (self.lanes.write if operation.writes else self.lanes.read)(answer)
         except Exception as error:
             is_refusal = isinstance(error, TradeloreError) and not isinstance(error, BookError)
             if is_refusal or not isinstance(request, GateRequest):
@@ -101,22 +91,6 @@ class Gateway:
         _log.error("Entry blocked: %s", cause, exc_info=None if isinstance(error, BookError) else error)
         self.metrics.verdicts["unavailable"].inc()
         return encoded(unavailable(intent_id or token_hex(16), cause, datetime.now(UTC)))
-
-    async def run(self, work: Callable[[], T], *, writes: bool) -> T:
-        """Work that has queued for too long is dropped, or each in turn would wait out a locked book."""
-        latest = time.monotonic() + self._queue_seconds
-
-        def in_time() -> T:
-            if time.monotonic() > latest:
-                raise BookError("the book is locked or busy; try again")
-            return work()
-
-        threads = self._writer if writes else self._readers
-        return await asyncio.get_running_loop().run_in_executor(threads, in_time)
-
-    def close(self) -> None:
-        for threads in (self._writer, self._readers):
-            threads.shutdown(cancel_futures=True)
 
 
 def gateway_of(request: Request) -> Gateway:

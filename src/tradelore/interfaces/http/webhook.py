@@ -12,6 +12,7 @@ from tradelore.core.domain.errors import ForbiddenError
 from tradelore.core.operations.operation import Operation
 from tradelore.interfaces.http.gateway import gateway_of
 from tradelore.interfaces.http.messages import json_response, read_object
+from tradelore.service.service import Service
 
 
 async def freqtrade(request: Request) -> Response:
@@ -21,8 +22,8 @@ async def freqtrade(request: Request) -> Response:
     if caller.role != "feed":
         raise ForbiddenError("the webhook takes only a feed's token; `tradelore webhook` makes one")
 
-    def call(operation: Operation[Any, Any], fields: Mapping[str, Any]) -> object:
-        return gateway.service.call(operation, operation.request.parse(fields), caller)
+    def call(service: Service, operation: Operation[Any, Any], fields: Mapping[str, Any]) -> object:
+        return service.call(operation, operation.request.parse(fields), caller)
 
-    await gateway.run(partial(webhook.take, message, caller.account, call), writes=True)
+    await gateway.lanes.write(lambda service: webhook.take(message, caller.account, partial(call, service)))
     return json_response({"status": "recorded"})

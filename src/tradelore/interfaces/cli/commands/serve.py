@@ -11,6 +11,7 @@ import typer
 
 from tradelore.core.operations.access import QUERY_TOKENS, TokensRequest
 from tradelore.interfaces.cli.run import Run, command
+from tradelore.service.books import open_book
 
 DEFAULT_PORT = 8750
 
@@ -28,15 +29,19 @@ def serve(
     """Serve the book over HTTP to bots and agents that hold a token, until interrupted."""
     from tradelore.interfaces.http.app import create_app
     from tradelore.interfaces.http.gateway import Gateway
+    from tradelore.interfaces.http.lanes import Lanes
     from tradelore.interfaces.http.logs import json_logs
     from tradelore.interfaces.http.server import Server, listen, url_of
 
     values = run.settings.values
     tokens = run.book.call(QUERY_TOKENS, TokensRequest()).tokens
-    gateway = Gateway(
-        run.book, requests_per_second=values.requests_per_second, wait_seconds=values.wait_seconds
-    )
-    with listen(host, port) as listener, json_logs(values.log_level), closing(gateway):
+    with (
+        listen(host, port) as listener,
+        json_logs(values.log_level),
+        closing(open_book(values.db, actor=values.actor, wait_seconds=0)) as impatient,
+        closing(Lanes(run.book, impatient, values.wait_seconds)) as lanes,
+    ):
+        gateway = Gateway(run.book, lanes, values.requests_per_second)
         server = Server(create_app(gateway, (host.lower(), *values.allowed_hosts)), gateway)
         for number in (signal.SIGINT, signal.SIGTERM):  # From before the address is announced.
             signal.signal(number, server.handle_exit)
