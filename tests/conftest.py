@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import Clock
+from tests.postgres import Postgres, programs
+from tests.support import Clock, missing, opened
 from tradelore import Book
-from tradelore.service.audit import verify
-from tradelore.service.books import open_book
+from tradelore.service.audit.verify import verify
 
 settings.register_profile(
     "seeded",
@@ -47,9 +47,29 @@ def clock():
     return Clock()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if programs() is None:
+        missing("PostgreSQL is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    """Where a new book will be. A test that uses this, or `service` or `book`, runs on both stores."""
+    return (
+        str(tmp_path / "book.db")
+        if request.param == "sqlite"
+        else request.getfixturevalue("postgres").new_book()
+    )
+
+
 @pytest.fixture
-def service(tmp_path, clock):
-    with closing(open_book(tmp_path / "book.db", clock=clock, durable=False)) as service:
+def service(location, tmp_path, clock):
+    with closing(
+        opened(location, clock=clock, durable=False, key_path=lambda _: tmp_path / "book.key")
+    ) as service:
         yield service
 
 

@@ -1,6 +1,7 @@
 """Builders and probes that many tests share."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import closing
@@ -10,6 +11,7 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 import apsw
+import pytest
 from hypothesis import strategies as st
 
 from tradelore import Book, Trade
@@ -19,7 +21,9 @@ from tradelore.core.gate.policy import policy_from_toml
 from tradelore.core.market.candles import Candle, Series
 from tradelore.core.operations.operation import Caller
 from tradelore.core.operations.policies import ACTIVATE_POLICY
+from tradelore.service.books import open_book
 from tradelore.service.imports.histories import import_histories
+from tradelore.store.locations import parse_location
 from tradelore.store.projection import DERIVED_TABLES
 
 START = datetime(2025, 1, 6, tzinfo=UTC)
@@ -120,6 +124,20 @@ def memory(service):
 
 def event_types(service):
     return [row[1] for row in tables(service, "events")["events"]]
+
+
+def opened(location, **options):
+    return open_book(parse_location(location), **options)
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(what)
+
+
+def edit(service, sql, values=()):
+    """Change the database behind the log's back."""
+    with service.store.write() as session:
+        session.run(sql, values)
 
 
 def tamper(path, sql):

@@ -11,6 +11,7 @@ from tests.support import (
     activate,
     ask,
     book_of,
+    edit,
     event_types,
     hours,
     load,
@@ -18,7 +19,6 @@ from tests.support import (
     record,
     rising_candles,
     tables,
-    tamper,
     trade,
     tradelore,
 )
@@ -26,7 +26,8 @@ from tradelore import ConflictError, ForbiddenError, TradeStateError
 from tradelore.core.gate.decide import decide
 from tradelore.core.gate.policy import preset
 from tradelore.core.ledger.merkle import leaf_hash
-from tradelore.service.audit import rebuild, verify
+from tradelore.service.audit.replay import rebuild
+from tradelore.service.audit.verify import verify
 from tradelore.service.gate import judge_in_book
 from tradelore.store import configuration, log, projection, verdicts
 
@@ -84,7 +85,7 @@ def test_entries_fail_closed_and_exits_never_wait(book, service):
     lose(book, 10)
     assert not ask(book).allow
     assert book.close_trade("a", pnl=-1).status == "closed"
-    tamper(service.store.name, "DROP TABLE memory_cells")
+    edit(service, "DROP TABLE memory_cells")
     verdict = ask(book, signal="new")
     assert (verdict.action, verdict.stake_factor, verdict.reasons[0].code) == (
         "block",
@@ -147,11 +148,11 @@ def test_an_agent_cannot_loosen_its_own_limits(book, service):
     assert [reason.code for reason in verdict.reasons] == ["losing_streak", "negative_expectancy"]
 
 
-def test_stored_text_is_data(book, service):
+def test_stored_text_is_data(book, service, location):
     hostile = "'); DROP TABLE events; -- [bold red]x[/] \x1b[2J"
     record(book, trade(0, signal="[/]' OR 1=1 --", rationale=hostile))
     assert book.trade("t0").rationale == hostile
-    arguments = ("recall", "--db", service.store.name, "--symbol", "BTCUSDT", "--signal", "[/]' OR 1=1 --")
+    arguments = ("recall", "--db", location, "--symbol", "BTCUSDT", "--signal", "[/]' OR 1=1 --")
     shown = tradelore(*arguments, env=os.environ | {"COLUMNS": "200"}).stdout
     assert "[bold red]x[/]" in shown
     assert "\x1b[2J" not in shown

@@ -5,16 +5,19 @@ python -m tests.books.make
 
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.support import Clock, ask, hours, load, record, rising_candles, trade
 from tradelore import Book
 from tradelore.core.gate.policy import Policy
 from tradelore.core.operations.access import CREATE_TOKEN, REVOKE_TOKEN, CreateToken, RevokeToken
+from tradelore.core.operations.audit import REDACT, ROTATE_KEY, RedactRequest, RotateKey
 from tradelore.core.operations.configuration import SET_ACCOUNT, SET_ALIAS, SetAccount, SetAlias
 from tradelore.core.operations.limits import RECORD_TRANSFER, TransferRequest
 from tradelore.core.operations.policies import OBSERVE_POLICY, ObservePolicy
 from tradelore.service.books import open_book
 from tradelore.service.whatif import record_trial, replay_book
+from tradelore.store import log
 from tradelore.store.migrations import FORMAT_VERSION
 
 
@@ -54,6 +57,10 @@ def fill_book(service):
     service.clock.advance(hours=1)
     book.record_candles(symbol="SOLUSDT", seconds=3600, candles=[(hours(10_000), 10, 10, 8, 8, None)])
     book.resume(reset=True)
+    service.call(REDACT, RedactRequest(containing="idea 0"))
+    service.call(ROTATE_KEY, RotateKey())
+    with service.writing() as work:
+        work.record("checkpoint.timestamped", {"checkpoint": log.size(work.session), "reply": ""})
     book.halt(account="live")
 
 
@@ -61,6 +68,9 @@ if __name__ == "__main__":
     path = Path(__file__).with_name(f"format-{FORMAT_VERSION}.db")
     if path.exists():
         raise SystemExit(f"{path.name} exists, and a released book never changes")
-    with closing(open_book(path, clock=Clock())) as service:
+    with (
+        TemporaryDirectory() as folder,
+        closing(open_book(path, clock=Clock(), key_path=lambda _: Path(folder, "key"))) as service,
+    ):
         fill_book(service)
     Path(f"{path}-import").unlink()

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import ask, event_types
 from tradelore import Book
-from tradelore.service.audit import verify
+from tradelore.service.audit.verify import verify
 from tradelore.service.books import open_book
 from tradelore.store import projection
 from tradelore.store.migrations import FORMAT_VERSION

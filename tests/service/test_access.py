@@ -11,7 +11,7 @@ from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.configuration import SET_ACCOUNT
 from tradelore.core.operations.limits import QUERY_STATUS
 from tradelore.core.operations.operation import Caller
-from tradelore.service.audit import verify
+from tradelore.service.audit.verify import verify
 from tradelore.service.books import scratch_book
 from tradelore.service.service import HANDLERS
 

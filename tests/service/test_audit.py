@@ -3,56 +3,58 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.books.make import fill_book
-from tests.support import Clock, ask, histories, hours, load, record, tables, tamper, trade
+from tests.support import (
+    Clock,
+    ask,
+    edit,
+    histories,
+    hours,
+    load,
+    record,
+    rising_candles,
+    tables,
+    trade,
+)
 from tradelore import Book, BookError
 from tradelore.core.operations.configuration import SET_ALIAS, SetAlias
-from tradelore.service.audit import rebuild, verify
+from tradelore.service.audit.replay import rebuild
+from tradelore.service.audit.verify import verify
 from tradelore.service.books import scratch_book
 from tradelore.store import log
 from tradelore.store.projection import DERIVED_TABLES
+from tradelore.store.sqlite import blank_book
 
-TABLE_EDITS = {
-    "accounts": "UPDATE accounts SET currency = 'EUR'",
-    "aliases": "DELETE FROM aliases",
-    "policies": "UPDATE policies SET document = replace(document, '-0.05', '-9.0')",
-    "tokens": "UPDATE tokens SET role = 'operator'",
-    "halts": "DELETE FROM halts",
-    "resets": "UPDATE resets SET at = at + 1",
-    "transfers": "UPDATE transfers SET amount = '1000000'",
-    "feeds": "UPDATE feeds SET seen_at = seen_at + 1",
-    "adds": "UPDATE adds SET stake = '1'",
-    "reservations": "DELETE FROM reservations",
-    "shadows": "DELETE FROM shadows",
-    "tracks": "DELETE FROM tracks",
-    "unclosed_imports": "INSERT INTO unclosed_imports SELECT max(import_id) FROM trade_rows",
-    "trade_rows": "UPDATE trade_rows SET pnl = '100' WHERE id = 't3'",
-    "exits": "UPDATE exits SET pnl = '0'",
-    "fills": "UPDATE fills SET price = '1'",
-    "verdicts": "DELETE FROM verdicts",
-    "refusals": "UPDATE refusals SET counted = 3",
-    "memory_cells": "DELETE FROM memory_cells WHERE volatility = '*'",
-    "memory_snapshots": "DELETE FROM memory_snapshots",
-    "memory_changes": "UPDATE memory_changes SET since = 0",
-}
 LOG_EDITS = [
-    "UPDATE events SET payload = CAST(replace(CAST(payload AS TEXT), '-100', '100') AS BLOB) "
-    "WHERE type = 'import.added'",
+    "UPDATE events SET payload = (SELECT payload FROM events WHERE sequence = 3) WHERE sequence = 4",
     "UPDATE events SET payload = 'text' WHERE sequence = 4",
-    "UPDATE events SET nodes = zeroblob(32) WHERE sequence = 3",
+    "UPDATE events SET nodes = (SELECT nodes FROM events WHERE sequence = 1) WHERE sequence = 3",
     "UPDATE events SET recorded_at = 1 WHERE sequence = 3",
     "UPDATE events SET type = 'alias.set' WHERE sequence = 3",
     "DELETE FROM events WHERE sequence = 3",
+    "INSERT INTO events SELECT 1 + (SELECT count(*) FROM events), type, recorded_at, nodes, payload "
+    "FROM events WHERE sequence = 3",
+    "UPDATE events SET sequence = 0 WHERE sequence = 3; UPDATE events SET sequence = 3 WHERE sequence = 4; "
+    "UPDATE events SET sequence = 4 WHERE sequence = 0",
     "DELETE FROM events",
     "UPDATE texts SET body = 'a better excuse'",
+    "UPDATE texts SET salt = (SELECT nodes FROM events WHERE sequence = 1)",
     "DELETE FROM texts",
-    "INSERT INTO texts VALUES (1, x'00', 'planted')",
+    "INSERT INTO texts VALUES (1, NULL, 'planted')",
 ]
+
+
+def columns_of(table):
+    """Each with its type."""
+    with blank_book(lambda _: None) as session:
+        return session.all("SELECT name, type FROM pragma_table_info(?)", (table,))
 
 
 @pytest.fixture
 def filled(service, book):
     fill_book(service)
-    load(service, [trade(number) for number in range(20, 300)])
+    load(service, [trade(number) for number in range(20, 270)])
+    with service.writing() as work:
+        work.record("import.opened", {"files": []})
     ask(book)
     return service
 
@@ -63,19 +65,44 @@ def test_a_sound_book_verifies(filled):
 
 
 @pytest.mark.parametrize("table", DERIVED_TABLES)
-def test_an_edited_table_fails_verification_until_it_is_rebuilt(filled, table):
+def test_editing_any_column_or_emptying_a_table_fails_verification_until_it_is_rebuilt(filled, table):
     before = tables(filled)
-    assert tamper(filled.store.name, TABLE_EDITS[table])
-    (problem,) = verify(filled).problems
-    assert problem.startswith(f"table {table}: ")
-    rebuild(filled)
+    key = DERIVED_TABLES[table]
+    first_row = f"({key}) = (SELECT {key} FROM {table} ORDER BY {key} LIMIT 1)"
+    changes = {
+        "TEXT": "coalesce({}, '') || '1'",
+        "BLOB": "(SELECT nodes FROM events WHERE sequence = 1)",
+    }
+    number = "coalesce({}, 0) + 1000"
+    edits = [
+        f"UPDATE {table} SET {name} = {changes.get(type, number).format(name)} WHERE {first_row}"
+        for name, type in columns_of(table)
+    ]
+    for sql in [*edits, f"DELETE FROM {table}"]:
+        edit(filled, sql)
+        assert [problem.partition(":")[0] for problem in verify(filled).problems] == [f"table {table}"], sql
+        rebuild(filled)
     assert tables(filled) == before
 
 
-@pytest.mark.parametrize("edit", LOG_EDITS)
-def test_an_edited_log_fails_verification_and_is_not_rebuilt_from(filled, edit):
+def test_a_view_that_hides_trades_fails_verification(filled):
+    edit(filled, "DROP VIEW trades")
+    edit(filled, "CREATE VIEW trades AS SELECT * FROM trade_rows WHERE pnl != '-100'")
+    assert verify(filled).problems[0].startswith("table trades: ")
+
+
+def test_an_edited_regime_fails_verification(service):
+    load(service, candles=[rising_candles(150)])
+    assert verify(service).ok
+    edit(service, "UPDATE candles SET volatility = 'low' WHERE volatility = 'high'")
+    assert verify(service).problems[0].startswith("table candles: ")
+
+
+@pytest.mark.parametrize("script", LOG_EDITS)
+def test_an_edited_log_fails_verification_and_is_not_rebuilt_from(filled, script):
     before = tables(filled)
-    assert tamper(filled.store.name, edit)
+    for sql in script.split("; "):
+        edit(filled, sql)
     assert not verify(filled).ok
     with pytest.raises(BookError, match="nothing was rebuilt"):
         rebuild(filled)

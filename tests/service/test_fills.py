@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support import Clock, hours, memory
 from tradelore import Book, ConflictError, InputError, TradeStateError
-from tradelore.service.audit import verify
+from tradelore.service.audit.verify import verify
 from tradelore.service.books import scratch_book
 
 

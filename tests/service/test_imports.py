@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support import Clock, ask, event_types, histories, history, hours, load, memory, record, trade
 from tradelore import Book, ConflictError, InputError
-from tradelore.service.audit import verify
+from tradelore.service.audit.verify import verify
 from tradelore.service.books import scratch_book
 from tradelore.service.imports.histories import import_histories
 

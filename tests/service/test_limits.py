@@ -33,12 +33,12 @@ def race(path, barrier):
         return verdict.allow, verdict.verdict_id is not None
 
 
-def test_many_processes_race_for_the_last_slot_and_exactly_one_wins(book, service):
+def test_many_processes_race_for_the_last_slot_and_exactly_one_wins(book, service, location):
     activate(service, "[limits.open_positions]\nmax = 2")
     book.open_trade(**SETUP)
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(8, context) as pool:
-        results = list(pool.map(race, [service.store.name] * 8, [manager.Barrier(8)] * 8))
+        results = list(pool.map(race, [location] * 8, [manager.Barrier(8)] * 8))
     assert sorted(results) == [(False, True)] * 7 + [(True, True)]
 
 
@@ -283,11 +283,11 @@ def test_a_silent_feed_blocks_until_it_reports(book, service, clock):
     assert ask(book).allow
 
 
-def test_a_halt_is_reduce_only_survives_a_restart_and_any_policy(book, service):
+def test_a_halt_is_reduce_only_survives_a_restart_and_any_policy(book, service, location):
     book.open_trade(id="a", **SETUP, account="live")
     book.halt(account="live", reason="news")
     book.activate_policy("loss-count")
-    with tradelore.open(service.store.name) as restarted:
+    with tradelore.open(location) as restarted:
         assert ask(restarted, account="live", adds_to="a").reasons[0].code == "halted"
         assert ask(restarted, account="other").allow
     assert book.close_trade("a", pnl=-1).status == "closed"

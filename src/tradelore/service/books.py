@@ -8,33 +8,36 @@ from tempfile import TemporaryDirectory
 
 from tradelore.core.gate.policy import preset
 from tradelore.core.operations.operation import Caller
+from tradelore.service.notary import Timestamper
 from tradelore.service.policies import record_policy
 from tradelore.service.service import Clock, Service, wall_clock
-from tradelore.service.work import Work
+from tradelore.service.work import KeyPath, Work
 from tradelore.store.contract import Session
-from tradelore.store.sqlite import SqliteStore
+from tradelore.store.locations import Location, open_store
 
 DEFAULT_ACTOR = "local"
 DEFAULT_WAIT_SECONDS = 5.0
 
 
 def open_book(
-    path: Path,
+    location: Location,
     *,
     actor: str = DEFAULT_ACTOR,
     wait_seconds: float = DEFAULT_WAIT_SECONDS,
     clock: Clock = wall_clock,
     durable: bool = True,
+    key_path: KeyPath | None = None,
+    timestamper: Timestamper | None = None,
 ) -> Service:
-    """Nothing is created until the first write."""
+    """Nothing is created until the first write. Without a `key_path`, nothing is signed."""
 
     def found(session: Session) -> None:
         work = Work(session, Caller(actor), clock())
         work.record("book.created", {"id": token_hex(16)})
         record_policy(work, "policy.activated", preset("default"))
 
-    store = SqliteStore(path, found, wait_seconds=wait_seconds, durable=durable)
-    return Service(store, actor=actor, clock=clock)
+    store = open_store(location, found, wait_seconds=wait_seconds, durable=durable)
+    return Service(store, actor=actor, clock=clock, key_path=key_path, timestamper=timestamper)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from tradelore.core.gate.explain import explain
 from tradelore.core.gate.facts import Recollection
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.judge import judge
+from tradelore.core.gate.logged import logged_judgement
 from tradelore.core.gate.outcomes import setup_of
 from tradelore.core.gate.verdict import Verdict
 from tradelore.core.operations import gate as declared
@@ -60,7 +61,7 @@ def gate(work: Work, request: GateRequest) -> Verdict:
         "derived": derived,
         "rationale": draft.text(request.rationale),
         "context": draft.text(request.context),
-        **verdicts.logged_judgement(in_force.policy, recollection.facts, ruling, explanation.sentence),
+        **logged_judgement(in_force.policy, recollection.facts, ruling, explanation.sentence),
         "evidence": verdicts.logged_evidence(session, explanation.evidence),
         "notes": notes + explanation.notes,
         "reservation": _reservation(request, ruling, in_force, work.now),
@@ -68,7 +69,7 @@ def gate(work: Work, request: GateRequest) -> Verdict:
     }
     if observed := in_force.policies.get("observe"):
         sentence = explain(intent, *judged["observe"], observed).sentence
-        body["observation"] = verdicts.logged_judgement(
+        body["observation"] = logged_judgement(
             observed, judged["observe"][0].facts, judged["observe"][1], sentence
         )
     event = work.record("verdict.issued", body, draft)

@@ -7,6 +7,7 @@ from decimal import localcontext
 from typing import Any
 
 from tradelore.core.domain.values import MONEY
+from tradelore.core.operations.audit import REDACT
 from tradelore.core.operations.operation import Caller, Operation, Q, R
 from tradelore.service import (
     access,
@@ -25,7 +26,9 @@ from tradelore.service import (
     status,
     trades,
 )
-from tradelore.service.work import Work
+from tradelore.service.audit import checkpoints, proofs, redaction
+from tradelore.service.notary import Notary, Timestamper
+from tradelore.service.work import KeyPath, Work
 from tradelore.store.contract import Session, Store
 
 Clock = Callable[[], int]
@@ -34,6 +37,7 @@ Clock = Callable[[], int]
 _TOPICS = (
     *(gate, recall, trades, exits, fills, queries, market, scorecard, coverage),
     *(halts, status, feeds, policies, configuration, access),
+    *(checkpoints, proofs, redaction),
 )
 HANDLERS: dict[Operation[Any, Any], Callable[[Work, Any], Any]] = {
     operation: handler for topic in _TOPICS for operation, handler in topic.HANDLERS.items()
@@ -47,17 +51,32 @@ def wall_clock() -> int:
 class Service:
     """Without a caller, an operation runs as the operator: whoever can open the file is trusted."""
 
-    def __init__(self, store: Store, *, actor: str, clock: Clock = wall_clock) -> None:
+    def __init__(
+        self,
+        store: Store,
+        *,
+        actor: str,
+        clock: Clock = wall_clock,
+        key_path: KeyPath | None = None,
+        timestamper: Timestamper | None = None,
+    ) -> None:
         self.store = store
         self.owner = Caller(actor)
         self.clock = clock
+        self.key_path = key_path
+        self.notary = Notary(self.reading, self.writing, timestamper) if key_path else None
 
     def call(self, operation: Operation[Q, R], request: Q, caller: Caller | None = None) -> R:
         if caller:
             request = access.permitted(operation, request, caller)
         with localcontext(MONEY), self.store.write() if operation.writes else self.store.read() as session:
-            reply: R = HANDLERS[operation](Work(session, caller or self.owner, self.clock()), request)
-            return reply
+            work = Work(session, caller or self.owner, self.clock(), self.key_path)
+            reply: R = HANDLERS[operation](work, request)
+        if operation.writes and self.notary:
+            self.notary.written()
+        if operation is REDACT:
+            self.store.scrub()
+        return reply
 
     def authenticate(self, token: str) -> Caller | None:
         """None for a token that is unknown or revoked."""
@@ -71,9 +90,11 @@ class Service:
         return self._work(self.store.write())
 
     def close(self) -> None:
+        if self.notary:
+            self.notary.close()
         self.store.close()
 
     @contextmanager
     def _work(self, transaction: AbstractContextManager[Session]) -> Iterator[Work]:
         with localcontext(MONEY), transaction as session:
-            yield Work(session, self.owner, self.clock())
+            yield Work(session, self.owner, self.clock(), self.key_path)

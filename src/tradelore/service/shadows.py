@@ -44,7 +44,7 @@ def _follow_first(
     verdict = log.event_at(work.session, first.sequence)
     intent, decided_at = verdicts.intent_of(verdict), from_microseconds(first.decided_at)
     later = candles.closing_after(work.session, symbol_key, int(timeframe.total_seconds()), first.decided_at)
-    ending = shadow.follow(intent, decided_at, later, timeframe)
+    ending = shadow.follow(intent, decided_at, (candle for candle, _ in later), timeframe)
     if not isinstance(ending, shadow.Ending):
         return len(queue) if ending == "open" else 1, False
     ended = [first, *(each for each in queue[1:] if each.decided_at < to_microseconds(ending.at))]

@@ -1,7 +1,9 @@
 """One transaction, with who is acting and when."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from tradelore.core.domain.events import Event
@@ -11,6 +13,9 @@ from tradelore.store import projection
 from tradelore.store.contract import Session
 from tradelore.store.log import Draft
 
+KeyPath = Callable[[str], Path]
+"""From a book's id to the file with its private signing key."""
+
 
 @dataclass(frozen=True, slots=True)
 class Work:
@@ -18,6 +23,7 @@ class Work:
     caller: Caller
     now: int
     """Microseconds since the epoch, read once the transaction has begun."""
+    key_path: KeyPath | None = None
 
     @property
     def time(self) -> datetime:

@@ -37,11 +37,13 @@ def series(
     return [(_candle(row, seconds), Regime(*row[6:])) for row in rows]
 
 
-def closing_after(session: Session, symbol_key: str, seconds: int, moment: int) -> Iterator[Candle]:
+def closing_after(
+    session: Session, symbol_key: str, seconds: int, moment: int
+) -> Iterator[tuple[Candle, Regime]]:
     while rows := session.all(
         f"{_SERIES} > ? ORDER BY closed_at LIMIT {_PAGE}", (symbol_key, seconds, moment)
     ):
-        yield from (_candle(row, seconds) for row in rows)
+        yield from ((_candle(row, seconds), Regime(*row[6:])) for row in rows)
         moment = rows[-1][0]
 
 

@@ -99,9 +99,9 @@ def policy_events(session: Session, limit: int) -> list[int]:
 
 
 def activation(session: Session, sequence: int | None = None) -> tuple[int, int | None, Policy]:
-    """One activation, or the newest: its sequence, the one that a rollback returns to, and its policy."""
+    """The activation in force at a sequence, or now: its own, the one that it replaced, and its policy."""
     sql = "SELECT sequence, previous, document FROM policies WHERE mode = 'live'"
     ((found, previous, document),) = session.all(
-        f"{sql} AND sequence = coalesce(?, sequence) ORDER BY sequence DESC LIMIT 1", (sequence,)
+        f"{sql} AND sequence <= coalesce(?, sequence) ORDER BY sequence DESC LIMIT 1", (sequence,)
     )
     return int(found), previous, policy_of(document)

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 Row = tuple[Any, ...]
 
+IMPORT_WAIT_SECONDS = 1800
+
 
 class Session(Protocol):
     """One transaction."""
@@ -39,6 +41,9 @@ class Store(Protocol):
 
     def importing(self) -> AbstractContextManager[None]:
         """Lets one import run at a time, across processes. It does not hold up other writes."""
+
+    def scrub(self) -> None:
+        """Clear away the old versions of erased texts, as far as the database lets us."""
 
     def close(self) -> None: ...
 

@@ -9,7 +9,7 @@ from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import SALT_BYTES, TEXTS_PER_EVENT, Event, text_digest
 from tradelore.core.domain.values import Provenance
 from tradelore.core.ledger import merkle
-from tradelore.store.contract import Session, marks
+from tradelore.store.contract import Row, Session, marks
 
 _IDS_A_QUERY = 500
 
@@ -81,19 +81,23 @@ def insert(session: Session, event: Event, payload: bytes) -> None:
 
 
 def nodes_for(session: Session, sequence: int, payload: bytes) -> bytes:
-    return merkle.nodes_for(sequence, payload, partial(_nodes_at, session))
+    return merkle.nodes_for(sequence, payload, partial(nodes_at, session))
 
 
 def size(session: Session) -> int:
     return int(session.all("SELECT coalesce(max(sequence), 0) FROM events")[0][0])
 
 
-def root(session: Session) -> bytes:
-    return merkle.root(size(session), partial(_nodes_at, session))
+def root(session: Session, of_first: int | None = None) -> bytes:
+    return merkle.root(size(session) if of_first is None else of_first, partial(nodes_at, session))
 
 
 def event_at(session: Session, sequence: int) -> Event:
-    return Event.decode(_column(session, "payload", sequence))
+    return Event.decode(payload_at(session, sequence))
+
+
+def payload_at(session: Session, sequence: int) -> bytes:
+    return _column(session, "payload", sequence)
 
 
 def events_after(session: Session, sequence: int, types: Sequence[str]) -> Iterator[Event]:
@@ -111,7 +115,12 @@ def texts(session: Session, ids: Iterable[int | None]) -> dict[int | None, str |
     return found
 
 
-def _nodes_at(session: Session, sequence: int) -> bytes:
+def all_texts(session: Session) -> Iterator[Row]:
+    """The id and body of each text that has not been erased."""
+    return session.stream("SELECT id, body FROM texts WHERE body IS NOT NULL ORDER BY id")
+
+
+def nodes_at(session: Session, sequence: int) -> bytes:
     return _column(session, "nodes", sequence)
 
 

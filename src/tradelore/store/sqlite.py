@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,9 @@ import apsw
 
 from tradelore.core.domain.errors import BookError
 from tradelore.store import migrations
-from tradelore.store.contract import Row, Session
+from tradelore.store.contract import IMPORT_WAIT_SECONDS, Row, Session
 
 _APPLICATION_ID = 0x544C4F52  # "TLOR"
-_IMPORT_WAIT_SECONDS = 1800
 _IDLE_READERS = 4
 # SQLite's own back-off sleeps up to 100 ms and would miss every gap between an import's batches.
 _POLL_SECONDS = 0.0003
@@ -109,7 +108,10 @@ class SqliteStore:
         self._readers: list[_Session] = []
 
     def exists(self) -> bool:
-        return self._path.is_file() and self._path.stat().st_size > 0
+        with self._failures():
+            if not self._readers and not self._writer and (reader := self._connect(create=False)):
+                self._readers.append(reader)
+        return bool(self._readers or self._writer)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -119,17 +121,20 @@ class SqliteStore:
                 stored: _Session | None = self._readers.pop()
             except IndexError:
                 stored = self._connect(create=False)
-            session = stored or self._blank()
-            try:
-                with _Transaction(session.connection, "BEGIN", self.name):
+            if stored is None:
+                with blank_book(self._found) as session:
                     yield session
+                return
+            try:
+                with _Transaction(stored.connection, "BEGIN", self.name):
+                    yield stored
             except BaseException:
-                session.connection.close(force=True)  # An abandoned cursor would pin its snapshot.
+                stored.connection.close(force=True)  # An abandoned cursor would pin its snapshot.
                 raise
-            if stored and len(self._readers) < _IDLE_READERS and not self._closed:
+            if len(self._readers) < _IDLE_READERS and not self._closed:
                 self._readers.append(stored)
             else:
-                session.connection.close(force=True)
+                stored.connection.close(force=True)
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -156,11 +161,20 @@ class SqliteStore:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             lock = apsw.Connection(f"{self._path.resolve()}-import")
             try:
-                lock.set_busy_timeout(_IMPORT_WAIT_SECONDS * 1000)
+                lock.set_busy_timeout(IMPORT_WAIT_SECONDS * 1000)
                 lock.execute("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE").fetchall()
                 yield
             finally:
                 lock.close()
+
+    def scrub(self) -> None:
+        """Erased bytes are zeroed in the file; this empties the write-ahead log of their old pages."""
+        with self._failures(), self._writing:
+            if self._writer and self._writer.all("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+                raise BookError(
+                    f"the text is erased, but a long read keeps an old copy in {self._path}-wal; "
+                    "run this again when it has ended"
+                )
 
     def close(self) -> None:
         self._check_process()
@@ -199,7 +213,7 @@ class SqliteStore:
             raise BookError(f"{self._path} is a folder; name a file in it, such as book.db")
         if create:
             self._create_file()
-        elif not self.exists():
+        elif not self._path.is_file() or not self._path.stat().st_size:
             return None
         session = _Session(apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE), self._file())
         try:
@@ -210,6 +224,7 @@ class SqliteStore:
                 return None
             session.run(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}; PRAGMA fullfsync = ON")
             session.run(f"PRAGMA cache_size = -{_CACHE_KIBIBYTES}; PRAGMA trusted_schema = OFF")
+            session.run("PRAGMA secure_delete = ON")
             if version < migrations.FORMAT_VERSION:
                 self._use_wal(session)
                 self._migrate(session)
@@ -233,11 +248,6 @@ class SqliteStore:
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         except OSError as error:
             raise BookError(f"the book at {self._path} cannot be created: {error.strerror}") from error
-
-    def _blank(self) -> _Session:
-        session = _Session(apsw.Connection(":memory:"))
-        self._migrate(session)
-        return session
 
     def _version(self, session: _Session) -> int:
         ((application, version, tables),) = session.all(
@@ -266,9 +276,7 @@ class SqliteStore:
     def _migrate(self, session: _Session) -> None:
         with _Transaction(session.connection, "BEGIN IMMEDIATE", self.name):
             version = self._version(session)  # Another process may have got here first.
-            for script in migrations.scripts_after(version):
-                # Only this exact spelling makes a key the row id, which saves an index.
-                session.run(script.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))
+            _run_migrations(session, version)
             session.run(f"PRAGMA application_id = {_APPLICATION_ID}")
             session.run(f"PRAGMA user_version = {migrations.FORMAT_VERSION}")
             if not version:
@@ -285,6 +293,22 @@ class SqliteStore:
             return time.monotonic() < deadline
 
         return keep_waiting
+
+
+@contextmanager
+def blank_book(found: Callable[[Session], None]) -> Iterator[Session]:
+    """A new book in memory, which is how one that has not been created yet reads."""
+    with closing(apsw.Connection(":memory:")) as connection:
+        session = _Session(connection)
+        _run_migrations(session, 0)
+        found(session)
+        yield session
+
+
+def _run_migrations(session: Session, version: int) -> None:
+    for script in migrations.scripts_after(version):
+        # Only this exact spelling makes a key the row id, which saves an index.
+        session.run(script.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))
 
 
 _INHERITED: list[object] = []

@@ -103,12 +103,16 @@ def find(session: Session, account: str, id: str) -> StoredTrade | None:
 
 
 def with_ids(session: Session, account: str, ids: Sequence[str]) -> Iterator[StoredTrade]:
-    return select(session, f"account = ? AND id IN ({marks(len(ids))})", (account, *ids))
+    sql = f"{_SELECT} WHERE account = ? AND id IN ({marks(len(ids))})"
+    return _with_texts(session, iter(session.all(sql, (account, *ids))))
 
 
 def select(session: Session, clause: str, values: Sequence[Any] = ()) -> Iterator[StoredTrade]:
     """The trades that a WHERE clause picks, with their texts."""
-    rows = session.stream(f"{_SELECT} WHERE {clause}", values)
+    return _with_texts(session, session.stream(f"{_SELECT} WHERE {clause}", values))
+
+
+def _with_texts(session: Session, rows: Iterator[Row]) -> Iterator[StoredTrade]:
     while page := list(islice(rows, _PAGE)):
         texts = log.texts(session, FORMAT.text_ids(page))
         yield from (StoredTrade(FORMAT.decode(row, texts), row) for row in page)
@@ -128,6 +132,13 @@ def exits(session: Session, account: str, id: str) -> list[tuple[str | None, Exi
     )
     texts = log.texts(session, EXIT_FORMAT.text_ids(rows))
     return [(row[-1], EXIT_FORMAT.decode(row, texts)) for row in rows]
+
+
+def exit_texts(session: Session, account: str, id: str) -> list[int | None]:
+    rows = session.all(
+        "SELECT rationale, context FROM exits WHERE account = ? AND trade_id = ?", (account, id)
+    )
+    return [text for row in rows for text in row]
 
 
 def put_add(session: Session, account: str, id: str, add: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Verdicts in the log: what their events hold, and how they are found."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -8,20 +9,19 @@ from typing import Any, NamedTuple
 
 from msgspec import to_builtins as plain
 
+from tradelore.core.domain.errors import NotFoundError
 from tradelore.core.domain.events import Event
 from tradelore.core.domain.values import from_microseconds
-from tradelore.core.gate.decide import Ruling
-from tradelore.core.gate.facts import Facts
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.memory import Mark
-from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.verdict import Cap, Evidence, Observation, Reason, Verdict
-from tradelore.core.ledger.canonical import canonical_bytes
+from tradelore.core.ledger.merkle import HASH_BYTES
 from tradelore.store import log
 from tradelore.store.contract import Row, Session, marks
 from tradelore.store.rows import RowFormat, Texts
 
 _INTENT = RowFormat(Intent)
+_VERDICT_ID = re.compile("v([0-9]{1,18})")
 _EVIDENCE_ROW = (
     "SELECT id, account, symbol, side, signal, closed_at, pnl, currency, result_r, provenance, rationale "
     "FROM trade_rows WHERE account = ? AND id = ?"
@@ -44,6 +44,25 @@ def find(session: Session, intent_id: str) -> Event | None:
     return log.event_at(session, row[0]) if row else None
 
 
+def named(session: Session, verdict_id: str) -> Event:
+    match = _VERDICT_ID.fullmatch(verdict_id)
+    if not match or not session.one(
+        "SELECT 1 FROM events WHERE sequence = ? AND type = 'verdict.issued'", (int(match[1]),)
+    ):
+        raise NotFoundError(f"the book has no verdict {verdict_id}; `tradelore verdicts` lists them")
+    return log.event_at(session, int(match[1]))
+
+
+def receipt_of(session: Session, sequence: int) -> str:
+    """The verdict's id and the hash of its leaf."""
+    return f"v{sequence}:{log.nodes_at(session, sequence)[:HASH_BYTES].hex()}"
+
+
+def has_receipt(session: Session, receipt: str) -> bool:
+    sequence = int(receipt[1:].partition(":")[0])
+    return sequence <= log.size(session) and receipt_of(session, sequence) == receipt
+
+
 def newest(session: Session, as_of: int | None, limit: int, offset: int) -> list[Event]:
     rows = session.all(
         "SELECT sequence FROM events WHERE type = 'verdict.issued' "
@@ -60,23 +79,6 @@ def logged_intent(intent: Intent) -> dict[str, Any]:
 
 def intent_of(event: Event) -> Intent:
     return _INTENT.from_plain([event.body["intent"][name] for name in _INTENT.columns])
-
-
-def logged_judgement(policy: Policy, facts: Facts, ruling: Ruling, sentence: str) -> dict[str, Any]:
-    judgement: dict[str, Any] = plain(ruling)
-    judgement.update(policy=policy.name, policy_version=policy.version, facts=plain(facts), sentence=sentence)
-    return judgement
-
-
-def without_words(judgement: Mapping[str, Any]) -> bytes:
-    """The part of a logged judgement that must come out the same again. Its wording is free to improve."""
-    caps = [
-        {**cap, "reason": cap["reason"] and {**cap["reason"], "lifts": None, "detail": None}}
-        for cap in judgement["caps"]
-    ]
-    return canonical_bytes(
-        [caps, *(judgement[name] for name in ("facts", "action", "stake_factor", "stake", "refusals"))]
-    )
 
 
 def logged_evidence(session: Session, evidence: Sequence[Mark]) -> list[Row]:
@@ -106,6 +108,7 @@ def verdict_of(session: Session, event: Event, caps: tuple[Cap, ...] | None = No
         currency=intent["currency"],
         rationale=body["sentence"],
         verdict_id=f"v{event.sequence}",
+        receipt=receipt_of(session, event.sequence),
         intent_id=intent["id"],
         decided_at=from_microseconds(event.recorded_at),
         volatility=intent["volatility"],

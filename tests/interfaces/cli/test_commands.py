@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support import hours, tamper, tradelore
+from tests.support import hours, tables, tamper, tradelore
 from tradelore.interfaces.cli.app import main
 
 GATE = ("gate", "--symbol", "btcusdt", "--side", "long", "--signal", "breakout", "--stake", "950")
@@ -15,8 +15,9 @@ HEADER = "id,symbol,side,signal,opened_at,closed_at,pnl,pnl_r,currency,rationale
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
+def run(monkeypatch, capsys, location):
     """The command's own entry point, in this process. Gives the exit code and both outputs."""
+    monkeypatch.setenv("TRADELORE_DB", location)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["tradelore", *map(str, arguments)])
@@ -58,13 +59,13 @@ def test_gate_exits_with_one_on_a_block_and_says_why(run, ledger):
     assert run("verdicts")[1].count("Blocked") == 2
 
 
-def test_a_bad_file_among_good_ones_leaves_the_book_unchanged(run, ledger, tmp_path):
+def test_a_bad_file_among_good_ones_leaves_the_book_unchanged(run, ledger, tmp_path, service):
     run(*GATE)
-    before = (tmp_path / "unnamed.db").read_bytes()
+    before = tables(service, "events", "trade_rows")
     (tmp_path / "bad.csv").write_text(ledger.read_text().replace("-42.10", "NaN"))
     code, _, err = run("import", ledger, "bad.csv")
     assert (code, err.startswith("Error: bad.csv, row 2, pnl: ")) == (2, True)
-    assert (tmp_path / "unnamed.db").read_bytes() == before
+    assert tables(service, "events", "trade_rows") == before
 
 
 @pytest.mark.parametrize(
@@ -94,14 +95,14 @@ def test_bad_input_exits_with_two_and_one_message(run, ledger, arguments):
     assert "unexpected" not in err
 
 
-def test_whatif_on_files_leaves_the_book_alone_and_writes_both_outputs(run, ledger, tmp_path):
+def test_whatif_on_files_leaves_the_book_alone_and_writes_both_outputs(run, ledger, tmp_path, service):
     code, report, _ = run("whatif", ledger, "--html", "report.html", "--factors", "factors.csv", "--json")
     assert (code, report["trades"], report["conclusion"]) == (0, 10, "too few trades to tell")
     with (tmp_path / "factors.csv").open() as file:
         factors = {row["id"]: float(row["stake_factor"]) for row in csv.DictReader(file)}
     assert [factors[f"t{number}"] for number in (5, 6, 8)] == [1, 0.5, 0]
     assert (tmp_path / "report.html").read_text(encoding="utf-8").lower().startswith("<!doctype html>")
-    assert not (tmp_path / "unnamed.db").exists()
+    assert not service.store.exists()
 
 
 def test_whatif_without_files_replays_the_book_under_its_own_policy(run, ledger):
@@ -199,6 +200,29 @@ def test_verify_exits_with_one_until_the_tables_are_rebuilt(run, ledger, tmp_pat
     assert (code, result["ok"], len(result["problems"])) == (1, False, 1)
     run("rebuild", "--db", "other.db")
     assert run("verify", "--db", "other.db")[0] == 0
+
+
+def test_an_auditor_checks_a_book_by_checkpoint_key_and_receipts_and_a_verdict_by_its_proof(
+    run, ledger, tmp_path
+):
+    run("import", ledger)
+    verdict = run(*GATE, "--rationale", "my password", "--json")[1]
+    (tmp_path / "receipts").write_text(verdict["receipt"])
+    (tmp_path / "kept").write_bytes(
+        tradelore("checkpoint", encoding="utf-8").stdout.replace("\n", "\r\n").encode("utf-16")
+    )
+    key = run("key", "list", "--json")[1]["keys"][0]["key"]
+    run("key", "rotate")
+    assert "Erased 1 text" in run("redact", "--verdict", verdict["verdict_id"])[1]
+    code, out, _ = run("verify", "--checkpoint", "kept", "--key", key, "--receipts", "receipts")
+    assert (code, "1 checkpoint and 1 receipt, all matching" in out) == (0, True)
+    proof = tmp_path / run("prove", verdict["verdict_id"], "--extends", "kept", "--json")[1]["file"]
+    assert "gives block" in run("verify", "--proof", proof, "--key", key, "--db", "gone.db")[1]
+    proof.write_text(proof.read_text().replace("950", "95"))
+    assert (
+        run("verify", "--proof", proof)[0] == run("verify", "--checkpoint", "kept", "--db", "gone.db")[0] == 1
+    )
+    assert run("verify", "--checkpoint", ledger)[0] == run("prove", "v1")[0] == 2
 
 
 def test_doctor_names_where_a_setting_came_from_and_fails_on_a_bad_book(run, ledger):

@@ -76,6 +76,9 @@ def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
     parsers = _parsers(header, times)
     plan = [(name, at, parsers[name], name in REQUIRED) for name, at in header.columns.items()]
     note_names = _note_names(header)
+    if note_names and (lacking := [name for name in ("signal", "opened_at") if name not in header.columns]):
+        kept = ", ".join(list(note_names.values())[:10])
+        source.warn(f"There is no column named {' or '.join(lacking)}. These are kept only as notes: {kept}.")
     ids = _DerivedIds(header, options)
     for number, cells in header.body(options.progress):
         fields: dict[str, Any] = {}

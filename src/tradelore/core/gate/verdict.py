@@ -112,6 +112,8 @@ class Verdict:
     reserved_until: datetime | None = None
     """Until when the entry's room under the limits is held. Ask anew, under another intent id, after it."""
     observation: Observation | None = None
+    receipt: str | None = None
+    """Kept by the caller, it shows later whether this verdict is still in the log, unchanged."""
 
     def __bool__(self) -> bool:
         return self.allow

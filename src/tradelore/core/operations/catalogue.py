@@ -4,6 +4,7 @@ from typing import Any
 
 from tradelore.core.operations import (
     access,
+    audit,
     configuration,
     gate,
     limits,
@@ -17,7 +18,7 @@ from tradelore.core.operations.operation import Operation
 
 OPERATIONS: dict[str, Operation[Any, Any]] = {
     value.name: value
-    for topic in (gate, trades, queries, limits, market, scorecard, policies, configuration, access)
+    for topic in (gate, trades, queries, limits, market, scorecard, policies, configuration, access, audit)
     for value in vars(topic).values()
     if isinstance(value, Operation)
 }

@@ -18,6 +18,7 @@ from tradelore.interfaces.cli.commands import (
     limits,
     policy,
     scorecard,
+    seals,
     serve,
     tokens,
     trades,
@@ -52,6 +53,12 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "policy": policy.app,
         "account": configuration.account,
         "alias": configuration.alias,
+    },
+    "Audit": {
+        "checkpoint": seals.checkpoint,
+        "prove": seals.prove,
+        "key": seals.key,
+        "redact": seals.redact,
     },
     "Check": {"doctor": doctor.doctor, "verify": audit.verify, "rebuild": audit.rebuild},
 }

@@ -7,9 +7,9 @@ from pathlib import Path
 from tradelore.core.domain.errors import InputError
 
 
-def check_outputs(outputs: Iterable[Path | None], keep: Iterable[Path]) -> None:
+def check_outputs(outputs: Iterable[Path | None], keep: Iterable[object]) -> None:
     """Refuse before the work is done, not after."""
-    taken = {path.resolve() for path in keep}
+    taken = {path.resolve() for path in keep if isinstance(path, Path)}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise InputError(

@@ -137,6 +137,8 @@ class _Import:
             self._catch_up(work)
             body = {"import": self._id, "revisions": self._revisions}
             close_import(work.session, work.draft().append("import.closed", body), prepared)
+        if self._service.notary:
+            self._service.notary.written()
 
     def warnings(self, candles: Sequence[Series]) -> list[str]:
         warnings = []

@@ -37,6 +37,22 @@ CREATE TABLE policies (
     PRIMARY KEY (mode, sequence)
 );
 
+CREATE TABLE signing_keys (
+    sequence BIGINT PRIMARY KEY,
+    public_key TEXT NOT NULL,
+    added_at BIGINT NOT NULL,
+    endorsement TEXT
+);
+
+CREATE TABLE checkpoints (
+    sequence BIGINT PRIMARY KEY,
+    size BIGINT NOT NULL,
+    day TEXT,
+    timestamp BIGINT
+);
+CREATE INDEX checkpoints_by_size ON checkpoints (size, sequence);
+CREATE INDEX daily_roots ON checkpoints (day) WHERE day IS NOT NULL;
+
 CREATE TABLE tokens (
     digest TEXT PRIMARY KEY,
     name TEXT NOT NULL,
@@ -128,6 +144,7 @@ CREATE TABLE trade_rows (
 CREATE INDEX trades_by_signal ON trade_rows (signal_key, side, learned_at);
 CREATE INDEX trades_by_time ON trade_rows (entered_at);
 CREATE INDEX trades_by_outcome ON trade_rows (learned_at);
+CREATE INDEX trades_by_intent ON trade_rows (intent_id) WHERE intent_id IS NOT NULL;
 CREATE INDEX unconfirmed_trades ON trade_rows (signal_key, side, learned_at) WHERE unconfirmed = 1;
 
 -- An import counts only from its closing event.
@@ -145,6 +162,7 @@ CREATE TABLE adds (
     intent_id TEXT,
     PRIMARY KEY (account, trade_id, id)
 ) WITHOUT ROWID;
+CREATE INDEX adds_by_intent ON adds (intent_id) WHERE intent_id IS NOT NULL;
 
 CREATE TABLE exits (
     account TEXT NOT NULL,
@@ -194,6 +212,7 @@ CREATE TABLE fills (
     PRIMARY KEY (account, id)
 );
 CREATE INDEX fills_by_position ON fills (account, position_key, at);
+CREATE INDEX fills_by_intent ON fills (intent_id) WHERE intent_id IS NOT NULL;
 
 CREATE TABLE verdicts (
     intent_id TEXT PRIMARY KEY,

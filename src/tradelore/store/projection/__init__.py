@@ -5,12 +5,14 @@ from collections.abc import Callable
 from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import Event
 from tradelore.store.contract import Session
-from tradelore.store.projection import configuration, gate, imports, trades
+from tradelore.store.projection import configuration, gate, imports, seals, trades
 
 DERIVED_TABLES = {
     "accounts": "name",
     "aliases": "symbol",
     "policies": "mode, sequence",
+    "signing_keys": "sequence",
+    "checkpoints": "sequence",
     "tokens": "digest",
     "halts": "account",
     "resets": "scope, sequence",
@@ -33,7 +35,9 @@ DERIVED_TABLES = {
 """Every table that the log determines, with its key."""
 
 EFFECTS: dict[tuple[str, int], Callable[[Session, Event], None] | None] = {
-    key: effect for topic in (configuration, trades, imports, gate) for key, effect in topic.EFFECTS.items()
+    key: effect
+    for topic in (configuration, trades, imports, gate, seals)
+    for key, effect in topic.EFFECTS.items()
 }
 """By type and version. None for an event that is only a record, or takes effect through a later one."""
 

@@ -1,0 +1,1 @@
+"""What lets an auditor check a book: checkpoints, proofs, `verify`, and redaction that leaves them sound."""

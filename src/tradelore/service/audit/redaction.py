@@ -1,0 +1,33 @@
+"""Erasing free text. The log holds only salted hashes, and the salt goes too, so it cannot be guessed."""
+
+from tradelore.core.operations.audit import REDACT, Redacted, RedactRequest
+from tradelore.core.operations.trades import OnTrade
+from tradelore.service.trades import named
+from tradelore.service.work import Work
+from tradelore.store import log, trades, verdicts
+
+
+def redact(work: Work, request: RedactRequest) -> Redacted:
+    bodies = {
+        body for body in log.texts(work.session, _named_texts(work, request)).values() if body is not None
+    }
+    secret = request.containing
+    erased = [id for id, body in log.all_texts(work.session) if body in bodies or (secret and secret in body)]
+    if erased:
+        work.record("text.redacted", {"texts": erased})
+    return Redacted(texts=len(erased))
+
+
+def _named_texts(work: Work, request: RedactRequest) -> list[int | None]:
+    if request.verdict_id:
+        body = verdicts.named(work.session, request.verdict_id).body
+        return [body["rationale"], body["context"]]
+    if request.trade_id:
+        stored = named(work.session, OnTrade(id=request.trade_id, account=request.account))
+        return trades.FORMAT.text_ids([stored.row]) + trades.exit_texts(
+            work.session, stored.stated.account, stored.stated.id
+        )
+    return []
+
+
+HANDLERS = {REDACT: redact}
