@@ -7,7 +7,7 @@ import signal
 import sqlite3
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZipFile
@@ -120,12 +120,12 @@ class Bot:
         return {name: result["trades"] for name, result in results.items()}
 
     def stop(self, how=signal.SIGINT):
-        if self._process and self._process.poll() is None:
-            self._process.send_signal(how)
-            try:
-                self._process.wait(PATIENCE_SECONDS)
-            finally:
-                self._process.kill()
+        """Python drops an interrupt that arrives during a finalizer, so one signal may not do."""
+        for each in (how, how, signal.SIGKILL):
+            if self._process and self._process.poll() is None:
+                self._process.send_signal(each)
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(20)
 
     @property
     def log(self):

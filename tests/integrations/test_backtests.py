@@ -57,7 +57,9 @@ def test_nothing_opens_when_a_callback_raises_or_goes_round_the_gate(bot):
 
 
 def test_a_loss_is_unknown_to_entries_at_the_open_of_the_candle_that_made_it(bot):
-    (bot.folder / "policy.toml").write_text("[limits.cool_down]\nminutes = 600\nsame_symbol = false\n")
+    (bot.folder / "policy.toml").write_text(
+        "[limits.cool_down]\nminutes = 600\nsame_symbol = false\n[limits.stale_feed]\nminutes = 5\n"
+    )
     bot.coins = ["BTC", "ETH", "SOL"]
     for coin, delay in zip(bot.coins, (0, 2, 3), strict=True):
         move = RECOVERED_DIP if delay else FAILED_BREAKOUT

@@ -207,3 +207,15 @@ def test_a_bot_with_no_book_named_opens_nothing_but_still_exits_and_catches_up_o
             "ETH/USDT": ("open", 150),
             "SOL/USDT": ("open", 100),
         }
+
+
+def test_the_example_is_refused_during_a_halt_as_the_guide_shows(bot):
+    bot.config = {}
+    bot.exchange.closes["BTC"] = 103
+    with tradelore.open(bot.folder / "book.db") as book:
+        book.activate_policy(bot.folder / "policy.toml")
+        book.halt()
+    bot.start()
+    refusal, *_ = bot.wait_for(lambda: bot.lines("Refused BTC/USDT long (breakout). Blocked: the book has"))
+    assert "Rule halted: lifts when an operator resumes." in refusal
+    assert bot.trades() == []

@@ -3,6 +3,7 @@
 from collections import deque
 from datetime import datetime
 from functools import partial
+from math import isfinite
 from typing import Any
 
 from tradelore.adapters.importers.timeframes import parse_timeframe
@@ -21,7 +22,7 @@ def newest_time(strategy: Any, pair: str) -> datetime | None:
     return frame["date"].iat[-1] if len(frame) else None
 
 
-def closed_candles(strategy: Any, pair: str, after: datetime | None = None) -> list[Candle]:
+def _closed_candles(strategy: Any, pair: str, after: datetime | None) -> list[Candle]:
     frame = _frame(strategy, pair)
     if not len(frame):
         return []
@@ -29,8 +30,21 @@ def closed_candles(strategy: Any, pair: str, after: datetime | None = None) -> l
     return list(map(Candle, *(frame[name].iloc[start:].tolist() for name in _COLUMNS)))
 
 
-def regime_of(candles: list[Candle]) -> Regime:
-    return deque(regimes(candles), maxlen=1).pop() if candles else Regime()
+class RegimeReader:
+    """Follows one pair, reading each candle once. Starting over for every entry would slow a backtest."""
+
+    def __init__(self) -> None:
+        self._unread: deque[Candle] = deque()
+        self._regimes = regimes(iter(self._unread.popleft, None))
+        self._newest: datetime | None = None
+        self._regime = Regime()
+
+    def regime(self, strategy: Any, pair: str) -> Regime:
+        for candle in _closed_candles(strategy, pair, self._newest):
+            if isfinite(candle.high + candle.low + candle.close):
+                self._unread.append(candle)
+                self._newest, self._regime = candle.time, next(self._regimes)
+        return self._regime
 
 
 class CandleFeed:
@@ -48,7 +62,7 @@ class CandleFeed:
             newest = newest_time(self._strategy, pair)
             if newest and newest != self._posted.get(pair):
                 self._posted[pair] = newest
-                candles = closed_candles(self._strategy, pair, self._stored.get(pair))
+                candles = _closed_candles(self._strategy, pair, self._stored.get(pair))
                 store = partial(self._store, pair, candles)
                 self._courier.post(Errand(f"the candles of {pair}", store, dropped_on=(TradeloreError,)))
 

@@ -6,12 +6,13 @@ that was not used is given back, and a later order needs a new intent.
 """
 
 import threading
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from secrets import token_hex
 
 from tradelore.client.book import Book
 from tradelore.core.domain.errors import BookError
+from tradelore.integrations.freqtrade.candles import RegimeReader
 from tradelore.integrations.freqtrade.entries import Entry
 from tradelore.integrations.freqtrade.journal import Journal
 from tradelore.integrations.freqtrade.log import BotLog, logger
@@ -55,6 +56,7 @@ class Desk:
         self._deadline_seconds = deadline_seconds
         self._standing: dict[object, _Answer] = {}
         """For each entry, the refusal or the unused leave that it last got."""
+        self._regimes: defaultdict[str, RegimeReader] = defaultdict(RegimeReader)
         self._outage: tuple[datetime, str] | None = None
         self._lock = threading.RLock()
         self._thread = _Thread()
@@ -148,7 +150,8 @@ class Desk:
         except BookError as error:
             self._pause(entry, f"The book may lack some of this bot's outcomes ({error}).")
             return None
-        verdict = self._book.gate(intent_id=token_hex(16), account=self._account, **entry.terms())
+        regime = self._regimes[entry.pair].regime(entry.strategy, entry.pair)
+        verdict = self._book.gate(account=self._account, **entry.terms(), **regime._asdict())
         if verdict.verdict_id is None:
             self._journal.release(verdict.intent_id)  # The book may have allowed it, and the reply been lost.
             self._pause(entry, verdict.rationale)

@@ -10,7 +10,7 @@ from tradelore.adapters.importers.freqtrade.names import trade_id
 from tradelore.core.domain.trade import direction
 from tradelore.core.domain.values import Side
 from tradelore.core.gate.limits import MAX_RESERVATION_SECONDS
-from tradelore.integrations.freqtrade.candles import closed_candles, newest_time, regime_of
+from tradelore.integrations.freqtrade.candles import newest_time
 from tradelore.integrations.freqtrade.reports import record_of, tag_record
 
 _RAISED_WITHIN = 1.3
@@ -46,7 +46,7 @@ class Entry:
         return f"{'an add to ' if self.adds_to else ''}{self.pair} {self.side} ({self.signal})"
 
     def terms(self) -> dict[str, Any]:
-        """The arguments of `Book.gate`."""
+        """The arguments of `Book.gate`, apart from the regime."""
         strategy = self.strategy
         return {
             "symbol": self.pair,
@@ -59,7 +59,6 @@ class Entry:
             "adds_to": self.adds_to,
             "reserve_seconds": _resting_seconds(strategy),
             "entry_price": self.price,
-            **regime_of(closed_candles(strategy, self.pair))._asdict(),
             **({} if self.adds_to else self._planned_exit()),
         }
 

@@ -20,6 +20,9 @@ class History(Protocol):
 
     def keep_intents(self, trade: Any, intents: dict[str, str]) -> None: ...
 
+    def disconnect(self) -> None:
+        """This thread will read no more."""
+
 
 class Database:
     def __init__(self, *, dry_run: bool) -> None:
@@ -45,6 +48,13 @@ class Database:
     def keep_intents(self, trade: Any, intents: dict[str, str]) -> None:
         """An order may rest, or the book be away, until after a restart."""
         trade.set_custom_data(_INTENTS_KEY, intents)
+
+    def disconnect(self) -> None:
+        from freqtrade.persistence import Trade
+        from freqtrade.persistence.custom_data import _CustomData
+
+        Trade.session.remove()
+        _CustomData.session.remove()
 
     def _is_of_other_mode(self, trade: Any) -> bool:
         """A database that was kept on going live holds paper trades, which must not pass for real ones."""
@@ -73,3 +83,6 @@ class Backtest:
 
     def keep_intents(self, trade: Any, intents: dict[str, str]) -> None:
         """A backtest is never restarted."""
+
+    def disconnect(self) -> None:
+        """A backtest has no database."""

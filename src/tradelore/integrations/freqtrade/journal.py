@@ -6,7 +6,7 @@ while the bot or the book was down, is recorded like any other.
 
 import time
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from operator import methodcaller
 from typing import Any
@@ -52,7 +52,7 @@ class Journal:
         self._unread: set[int] = set()
         self._expected: dict[str, Entry] = {}
         self._beat_at: datetime | None = None
-        courier.post(Errand("the reading of the account's trades", self._read_book))
+        courier.post(Errand("the comparison with the bot's database", self._catch_up))
 
     def expect(self, intent_id: str, entry: Entry) -> None:
         """freqtrade is about to place this entry's order."""
@@ -71,22 +71,8 @@ class Journal:
 
     def update(self, now: datetime) -> None:
         """Post what the book lacks. A trade that cannot be read raises, but holds up no other."""
-        if self._in_book is None:
-            return
-        changing = self._history.changing({number for number, _ in self._followed} | self._unread)
-        trades = {(trade.id, trade.open_date_utc): trade for trade in changing}
-        for key in self._followed.keys() - trades.keys():
-            self._forget_deleted(self._followed.pop(key))
-        errors = {}
-        for key, trade in trades.items():
-            if key not in self._finished:
-                try:
-                    self._follow(key, trade, self._in_book, now)
-                except Exception as error:  # noqa: BLE001 - It is raised once the others are done.
-                    errors[trade.id] = error
-        self._unread = set(errors)
-        if errors:
-            raise errors.popitem()[1]
+        if self._in_book is not None and (errors := self._compare(self._in_book, now)):
+            raise errors[0]
 
     def beat(self, now: datetime) -> None:
         """It queues behind the outcomes, so it says truly that all of them are in."""
@@ -105,14 +91,34 @@ class Journal:
         self.beat(now)
         self._courier.require_delivered(deadline - time.monotonic())
 
-    def _read_book(self, book: Book) -> None:
+    def _catch_up(self, book: Book) -> None:
+        """On the courier's thread, since a long history takes seconds. `update` does nothing meanwhile."""
         trades: dict[str, Trade] = {}
         for offset in count(0, MAX_PAGE):
             page = book.trades(account=self._account.name, limit=MAX_PAGE, offset=offset)
             trades.update({trade.id: trade for trade in page})
             if len(page) < MAX_PAGE:
                 break
+        try:
+            self._compare(trades, datetime.now(UTC))
+        finally:
+            self._history.disconnect()
         self._in_book = trades
+
+    def _compare(self, in_book: dict[str, Trade], now: datetime) -> list[Exception]:
+        changing = self._history.changing({number for number, _ in self._followed} | self._unread)
+        trades = {(trade.id, trade.open_date_utc): trade for trade in changing}
+        for key in self._followed.keys() - trades.keys():
+            self._forget_deleted(self._followed.pop(key))
+        errors = {}
+        for key, trade in trades.items():
+            if key not in self._finished:
+                try:
+                    self._follow(key, trade, in_book, now)
+                except Exception as error:  # noqa: BLE001 - `update` raises it, once the others are done.
+                    errors[trade.id] = error
+        self._unread = set(errors)
+        return list(errors.values())
 
     def _follow(self, key: _Key, trade: Any, in_book: dict[str, Trade], now: datetime) -> None:
         if key not in self._followed:

@@ -16,14 +16,14 @@ _CONCLUSIONS = {
     "would have cost you": ("red", "In this backtest the strategy did better without the gate."),
     "too few trades to tell": (
         "yellow",
-        "There are too few trades, or too few that the gate cut, to tell its choices from luck.",
+        "This backtest is too short to tell the gate's choices from luck.",
     ),
     "not comparable": (
         "red",
         "A check failed, so the difference between the legs says nothing about the gate.",
     ),
 }
-_CAVEAT = "One backtest is no evidence of an edge. If you tuned the strategy or the policy on it, p is void."
+_CAVEAT = "One backtest proves no edge, and tuning the strategy or the policy on it voids p."
 
 
 def show(out: Printer, strategy: str, result: AbResult) -> None:
