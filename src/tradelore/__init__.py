@@ -44,9 +44,9 @@ __all__ = [
 
 
 def open(path: str | PathLike[str] | None = None, *, actor: str | None = None) -> Book:
-    """Open the book at `path`, or else the one that the settings name. It is created on first write.
+    """Open the book at a path or a `postgresql://` URL, or else the one that the settings name.
 
-    `actor` is the name under which this program's writes are logged.
+    It is created on first write. `actor` is the name under which this program's writes are logged.
     """
     from tradelore.adapters.settings import load_settings
 
@@ -59,16 +59,17 @@ def connect(
     token: str | None = None,
     deadline_seconds: float = DEFAULT_DEADLINE_SECONDS,
     spool: str | PathLike[str] | None = None,
+    receipts: str | PathLike[str] | None = None,
 ) -> Book:
     """The book that `tradelore serve` offers at `url`. The server need not be running yet.
 
     `url` and `token` default to the settings TRADELORE_URL and TRADELORE_TOKEN. No call takes longer than
     `deadline_seconds`. Outcomes that the server cannot take wait in the folder `spool`, which by default
-    is this token's own, in your data folder.
+    is this token's own, in your data folder. Each verdict's receipt is appended to the file `receipts`, or
+    else TRADELORE_RECEIPTS, if either is given.
     """
-    if url is None or token is None:
-        from tradelore.adapters.settings import load_settings
+    from tradelore.adapters.settings import load_settings
 
-        settings = load_settings(url=url, token=token)
-        url, token = settings.secret("url"), settings.secret("token")
-    return Book(Remote(url, token, deadline_seconds, spool))
+    settings = load_settings(url=url, token=token, receipts=receipts)
+    address, secret = settings.secret("url"), settings.secret("token")
+    return Book(Remote(address, secret, deadline_seconds, spool, settings.values.receipts))

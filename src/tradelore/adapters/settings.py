@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
 from platformdirs import user_config_path, user_data_path
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, PlainValidator, SecretStr, ValidationError
 
 from tradelore.client.files import read_small_text
 from tradelore.core.domain.errors import InputError
@@ -19,19 +19,24 @@ from tradelore.core.domain.validation import Checked, Label, describe
 from tradelore.core.domain.values import one_of, shown
 from tradelore.service.books import DEFAULT_ACTOR, DEFAULT_WAIT_SECONDS, open_book
 from tradelore.service.service import Service
+from tradelore.store.locations import Location, parse_location
 
 PREFIX = "TRADELORE_"
 _FILE_VARIABLE = PREFIX + "ENV_FILE"
-_PATHS = ("db",)
+_MEANT_AS_DB = ("bd", "book", "database", "database_url", "db_path", "db_url")
+_PATHS = ("db", "signing_key", "receipts")
 
 
-def _book_path(value: Any) -> Path:
-    text = os.fspath(value) if isinstance(value, str | os.PathLike) else ""
-    if not text.strip() or "\0" in text or text == ":memory:":
-        raise ValueError("must be the path of a file, such as book.db")
-    if "://" in text:
-        raise ValueError("is a URL, but a book is a SQLite file; give a path such as book.db")
-    return Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises on an unknown user.
+def _file_path(value: Any) -> Path:
+    if not str(value).strip() or "\0" in str(value):
+        raise ValueError("must be the path of a file")
+    return Path(os.path.expanduser(value))  # noqa: PTH111 - Path's own raises on an unknown user.
+
+
+def _web_address(value: Any) -> str:
+    if not str(value).startswith(("http://", "https://")):
+        raise ValueError("must start with http:// or https://")
+    return str(value)
 
 
 def _host_names(value: Any) -> tuple[str, ...]:
@@ -44,17 +49,24 @@ def _host_names(value: Any) -> tuple[str, ...]:
     return names
 
 
+def _data_folder() -> Path:
+    return user_data_path("tradelore", appauthor=False)
+
+
 class Values(Checked):
-    db: Annotated[Path, BeforeValidator(_book_path)] = Field(
-        default_factory=lambda: user_data_path("tradelore", appauthor=False) / "book.db"
+    db: Annotated[Location, PlainValidator(parse_location)] = Field(
+        default_factory=lambda: _data_folder() / "book.db"
     )
     actor: Label = DEFAULT_ACTOR
     wait_seconds: Annotated[float, Field(ge=0, le=3600)] = DEFAULT_WAIT_SECONDS
+    signing_key: Annotated[Path, BeforeValidator(_file_path)] | None = None
+    timestamp_url: Annotated[SecretStr, BeforeValidator(_web_address)] | None = None
     allowed_hosts: Annotated[tuple[str, ...], BeforeValidator(_host_names)] = ()
     requests_per_second: Annotated[float, Field(gt=0, le=1e9)] = 5000
     log_level: Annotated[str, BeforeValidator(one_of(("info", "warning", "error")))] = "info"
     url: SecretStr | None = None
     token: SecretStr | None = None
+    receipts: Annotated[Path, BeforeValidator(_file_path)] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +78,22 @@ class Settings:
     """Each settings file that was looked for, and whether it is there."""
 
     def open_book(self) -> Service:
-        return open_book(self.values.db, actor=self.values.actor, wait_seconds=self.values.wait_seconds)
+        values, stamp = self.values, None
+        if values.timestamp_url:
+            from tradelore.adapters.timestamps import timestamper
+
+            stamp = timestamper(values.timestamp_url.get_secret_value())
+        db = values.db.absolute() if isinstance(values.db, Path) else values.db
+        key = values.signing_key.absolute() if values.signing_key else None
+
+        def key_path(book_id: str) -> Path:
+            return key or (
+                Path(f"{db}.key") if isinstance(db, Path) else _data_folder() / "keys" / f"{book_id}.key"
+            )
+
+        return open_book(
+            db, actor=values.actor, wait_seconds=values.wait_seconds, key_path=key_path, timestamper=stamp
+        )
 
     def secret(self, name: Literal["url", "token"]) -> str:
         value: SecretStr | None = getattr(self.values, name)
@@ -138,5 +165,9 @@ def _from_environment() -> Iterator[tuple[str, object, str]]:
             continue
         if name in Values.model_fields:
             yield name, value, "the environment"
-        elif close := get_close_matches(name, list(Values.model_fields), n=1, cutoff=0.8):
+        elif (
+            close := ["db"]
+            if name in _MEANT_AS_DB
+            else get_close_matches(name, list(Values.model_fields), 1, 0.8)
+        ):
             raise InputError(f"{key} is not a setting; did you mean {variable(close[0])}?")

@@ -14,6 +14,7 @@ from tradelore.client.connection import Address
 from tradelore.client.courier import Courier
 from tradelore.client.outcomes import OUTCOMES, Outcome, outcome_of, stand_in
 from tradelore.client.protocol import params_of
+from tradelore.client.receipts import keep_receipt
 from tradelore.client.rpc import TEMPORARY, Rpc
 from tradelore.client.spool import Spool
 from tradelore.core.domain.errors import BookError, ConflictError, InputError
@@ -32,7 +33,12 @@ class Remote:
     """Threads may share it, and it may be used on both sides of a fork."""
 
     def __init__(
-        self, url: str, token: str, deadline_seconds: float, spool: str | os.PathLike[str] | None
+        self,
+        url: str,
+        token: str,
+        deadline_seconds: float,
+        spool: str | os.PathLike[str] | None,
+        receipts: Path | None = None,
     ) -> None:
         self._address = Address.parse(url.strip())
         self._token = token.strip()
@@ -42,6 +48,7 @@ class Remote:
             raise InputError(f"deadline_seconds: must be above 0 and at most {MAX_DEADLINE_SECONDS}")
         self._deadline_seconds = deadline_seconds
         self._spool = Spool(Path(spool).expanduser() if spool else _usual_spool(self._token))
+        self._receipts = receipts.absolute() if receipts else None
         self._is_down = False
         self._is_closed = False
         self._start()
@@ -63,6 +70,8 @@ class Remote:
         reply = self._send(operation, params_of(request), deadline)
         if isinstance(request, gate.GateRequest) and isinstance(reply, Verdict):
             self._check(reply, request)
+            if self._receipts and reply.receipt:
+                keep_receipt(self._receipts, reply.receipt)
         return reply
 
     def close(self) -> None:

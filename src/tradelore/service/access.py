@@ -5,6 +5,7 @@ from secrets import token_urlsafe
 from typing import Any
 
 from tradelore.core.domain.errors import ConflictError, ForbiddenError, NotFoundError
+from tradelore.core.domain.values import Role
 from tradelore.core.operations import access as declared
 from tradelore.core.operations.access import NewToken, Tokens
 from tradelore.core.operations.operation import Caller, Operation, Q
@@ -18,13 +19,16 @@ def caller_with(work: Work, token: str) -> Caller | None:
     return tokens.caller_with(work.session, _digest(token))
 
 
+def require_role(caller: Caller, roles: tuple[Role, ...], what: str) -> None:
+    """An operator may do everything."""
+    if caller.role != "operator" and caller.role not in roles:
+        needed = " or ".join((*roles, "operator"))
+        raise ForbiddenError(f"{what} needs a token with the role {needed}, and this one is {caller.role}")
+
+
 def permitted(operation: Operation[Q, Any], request: Q, caller: Caller) -> Q:
     """The request, within the caller's own account if its token is bound to one."""
-    if not operation.allows(caller.role):
-        roles = " or ".join((*operation.roles, "operator"))
-        raise ForbiddenError(
-            f"{operation.name} needs a token with the role {roles}, and this one is {caller.role}"
-        )
+    require_role(caller, operation.roles, operation.name)
     if caller.account is None or "account" not in operation.request.model_fields:
         return request
     if "account" in request.model_fields_set and dict(request)["account"] != caller.account:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from tradelore.service.audit.checkpoints import signer_of
 from tradelore.service.service import Service
-from tradelore.store import candles, configuration, log
+from tradelore.store import candles, configuration, log, seals
 from tradelore.store.selection import Picker
 
 
@@ -26,3 +27,13 @@ def health_of(service: Service) -> Health:
             candles=candles.count(work.session),
             policy=configuration.active_policy(work.session).name,
         )
+
+
+def signing_health(service: Service) -> str:
+    """Raises BookError if this process cannot sign the book."""
+    with service.reading() as work:
+        if not seals.keys(work.session):
+            return "none yet; the first checkpoint will make one"
+        newest = seals.checkpoint(work.session)
+        signed = newest.size if newest else 0
+        return f"{signer_of(work).public.id.hex()} is at hand; {signed:,} of {log.size(work.session):,} events are signed"

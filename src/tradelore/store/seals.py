@@ -66,7 +66,10 @@ def is_unsealed(session: Session, day: date) -> bool:
 
 def without_timestamp(session: Session, limit: int) -> list[int]:
     """The sequences of the newest daily roots that no authority has stamped."""
-    sql = "SELECT sequence FROM checkpoints WHERE day IS NOT NULL AND timestamp IS NULL ORDER BY day DESC LIMIT ?"
+    sql = (
+        "SELECT sequence FROM checkpoints WHERE day IS NOT NULL AND timestamp IS NULL "
+        "ORDER BY day DESC LIMIT ?"
+    )
     return [sequence for (sequence,) in session.all(sql, (limit,))]
 
 

@@ -14,15 +14,17 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tradelore.adapters.webhook import ROUTE as WEBHOOK_ROUTE
 from tradelore.core.domain.errors import BookError
 from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.operation import READERS
-from tradelore.interfaces.http import openapi, rest
+from tradelore.interfaces.http import openapi, rest, webhook
 from tradelore.interfaces.http.events import events
-from tradelore.interfaces.http.gateway import Gateway, gateway_of, require_role
+from tradelore.interfaces.http.gateway import Gateway, gateway_of
 from tradelore.interfaces.http.guard import Guard
 from tradelore.interfaces.http.messages import error_response, json_response
 from tradelore.interfaces.http.rpc import rpc
+from tradelore.service.access import require_role
 from tradelore.service.stream import last_sequence
 
 
@@ -36,6 +38,7 @@ def create_app(gateway: Gateway, allowed_hosts: Iterable[str]) -> FastAPI:
     app.add_route("/rpc", rpc, ["POST"])
     for method, path, name in rest.ROUTES:
         app.add_route(path, rest.endpoint_for(OPERATIONS[name]), [method])
+    app.add_route(WEBHOOK_ROUTE, webhook.freqtrade, ["POST"])
     app.add_route("/events", events, ["GET"])
     app.add_route("/metrics", _metrics, ["GET"])
     app.add_route("/openapi.json", _openapi, ["GET"])

@@ -18,7 +18,8 @@ from tradelore.core.domain.errors import BookError, InputError
 from tradelore.core.domain.wire import to_wire
 from tradelore.core.operations.operation import READERS
 from tradelore.interfaces.http.bounds import MAX_STREAMS, MAX_STREAMS_A_TOKEN
-from tradelore.interfaces.http.gateway import Gateway, bearer_token, gateway_of, require_role
+from tradelore.interfaces.http.gateway import Gateway, bearer_token, gateway_of
+from tradelore.service.access import require_role
 from tradelore.service.service import Service
 from tradelore.service.stream import last_sequence, notices_after
 

@@ -11,8 +11,7 @@ from msgspec import Raw
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from tradelore.core.domain.errors import BookError, ForbiddenError, TradeloreError
-from tradelore.core.domain.values import Role
+from tradelore.core.domain.errors import BookError, TradeloreError
 from tradelore.core.gate.verdict import unavailable
 from tradelore.core.operations.gate import GATE, GateRequest
 from tradelore.core.operations.operation import Caller, Operation
@@ -20,6 +19,7 @@ from tradelore.interfaces.http.bounds import FAILURES_A_SECOND, Meter
 from tradelore.interfaces.http.lanes import Lanes
 from tradelore.interfaces.http.messages import FAULT, encoded
 from tradelore.interfaces.http.metrics import Metrics
+from tradelore.service.access import require_role
 from tradelore.service.service import Service
 
 _RETRY_AFTER = {"Retry-After": "1"}
@@ -66,7 +66,7 @@ class Gateway:
 
     async def call(self, operation: Operation[Any, Any], fields: Mapping[str, Any], caller: Caller) -> Raw:
         """The reply, as JSON. When the book fails, the gate's reply is a block."""
-        require_role(caller, operation.roles, operation.name)
+        require_role(caller, operation.roles, operation.name)  # Before parsing, whatever was sent.
         request = operation.request.parse(fields)
 
         def answer(service: Service) -> Raw:
@@ -101,10 +101,3 @@ def gateway_of(request: Request) -> Gateway:
 def bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
-
-
-def require_role(caller: Caller, roles: tuple[Role, ...], what: str) -> None:
-    """Asked before a request is parsed, so that the wrong role is told so whatever it sent."""
-    if caller.role != "operator" and caller.role not in roles:
-        needed = " or ".join((*roles, "operator"))
-        raise ForbiddenError(f"{what} needs a token with the role {needed}, and this one is {caller.role}")

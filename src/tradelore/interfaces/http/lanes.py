@@ -24,9 +24,9 @@ _WARY_MULTIPLE = 20
 
 
 class Lanes:
-    """`impatient` is the same book as `service`, opened with no wait for a lock."""
+    """`impatient` is the same book as `service`, opened with no wait for a lock. None across a network."""
 
-    def __init__(self, service: Service, impatient: Service, wait_seconds: float) -> None:
+    def __init__(self, service: Service, impatient: Service | None, wait_seconds: float) -> None:
         self._service = service
         self._impatient = impatient
         self._queue_seconds = max(wait_seconds, _LEAST_QUEUE_SECONDS)
@@ -48,7 +48,7 @@ class Lanes:
     async def write_briefly(self, work: Callable[[Service], T]) -> T:
         """For one short transaction. It overtakes no write, and after a slow one the loop is spared."""
         started = time.monotonic()
-        if not self._writes and started >= self._wary_until:
+        if self._impatient and not self._writes and started >= self._wary_until:
             try:
                 with suppress(BookError):
                     return work(self._impatient)

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 from starlette.routing import compile_path
 
+from tradelore.adapters.webhook import ROUTE as WEBHOOK_ROUTE
 from tradelore.client.protocol import ERRORS
 from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.gate import GATE
@@ -137,6 +138,14 @@ def _other_paths(requests: dict[str, Json]) -> Json:
                     {"name": "after", "in": "query", "schema": sequence},
                 ],
                 "responses": _responses(_TEXT, "text/event-stream"),
+            }
+        },
+        WEBHOOK_ROUTE: {
+            "post": {
+                "summary": "A message from freqtrade's webhook, with a feed's token in its body",
+                "security": [],
+                **_body({"type": "object", "required": ["token", "type"], "additionalProperties": _TEXT}),
+                "responses": _responses({}),
             }
         },
         "/metrics": {"get": {"summary": "Prometheus metrics", "responses": _responses(_TEXT, "text/plain")}},

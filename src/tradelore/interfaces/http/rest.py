@@ -10,8 +10,9 @@ from tradelore.core.domain.errors import BookError, InputError
 from tradelore.core.domain.values import UNLABELLED
 from tradelore.core.operations.gate import GATE
 from tradelore.core.operations.operation import Operation
-from tradelore.interfaces.http.gateway import gateway_of, require_role
+from tradelore.interfaces.http.gateway import gateway_of
 from tradelore.interfaces.http.messages import json_response, read_object
+from tradelore.service.access import require_role
 
 ROUTES = (
     ("POST", "/trades", "create_trade"),
@@ -43,6 +44,10 @@ ROUTES = (
     ("POST", "/policies/activate", "activate_policy"),
     ("POST", "/policies/observe", "observe_policy"),
     ("POST", "/policies/rollback", "roll_back_policy"),
+    ("GET", "/checkpoint", "query_checkpoint"),
+    ("POST", "/checkpoint", "sign_checkpoint"),
+    ("GET", "/keys", "query_keys"),
+    ("POST", "/proofs", "prove"),
     ("GET", "/tokens", "query_tokens"),
     ("POST", "/tokens", "create_token"),
     ("POST", "/tokens/revoke", "revoke_token"),

@@ -16,7 +16,7 @@ _DAY = 86_400_000_000
 
 def sign_checkpoint(work: Work, request: object = None) -> SignedCheckpoint:
     """Signs nothing new if nothing but checkpoints has been logged since the last one."""
-    signer, newest = _signer(work), seals.checkpoint(work.session)
+    signer, newest = signer_of(work), seals.checkpoint(work.session)
     for day, size in seals.ended_days(work.session, work.now // _DAY):
         _sign(work, signer, size, f"{from_microseconds(day * _DAY):%Y-%m-%d}")
     if newest is None or seals.has_news_after(work.session, newest.size):
@@ -42,7 +42,7 @@ def query_keys(work: Work, request: object = None) -> Keys:
 def rotate_key(work: Work, request: declared.RotateKey) -> Keys:
     """Both keys are in the file before the book changes, so a crash leaves it able to sign either way."""
     origin, path = seals.origin(work.session), _key_path(work)
-    old = None if request.lost and seals.keys(work.session) else _signer(work)
+    old = None if request.lost and seals.keys(work.session) else signer_of(work)
     if old:
         sign_checkpoint(work)
     new = new_signer(origin)
@@ -55,7 +55,7 @@ def rotate_key(work: Work, request: declared.RotateKey) -> Keys:
     return query_keys(work)
 
 
-def _signer(work: Work) -> Signer:
+def signer_of(work: Work) -> Signer:
     """The book's first key is made here."""
     origin, path, keys = seals.origin(work.session), _key_path(work), seals.keys(work.session)
     held = read_signers(path, origin)

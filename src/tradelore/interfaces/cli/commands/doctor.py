@@ -5,6 +5,7 @@ import platform
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -15,7 +16,7 @@ from tradelore.core.domain.errors import BookError, TradeloreError
 from tradelore.core.domain.values import parse_zone
 from tradelore.core.domain.wording import count
 from tradelore.interfaces.cli.run import NO, Run, command
-from tradelore.service.health import health_of
+from tradelore.service.health import health_of, signing_health
 
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
@@ -61,9 +62,12 @@ def doctor(run: Run) -> None:
     settings = run.settings
     checks = [
         _check("book", lambda: _book(run)),
+        _check("signing key", lambda: signing_health(run.book)),
         _check("time zones", lambda: f"{parse_zone('Europe/Athens').key} is known"),
         *(_check(name, _libraries, modules) for name, modules in _LIBRARIES.items()),
     ]
+    if settings.values.timestamp_url:
+        checks.append(_check("timestamps", _libraries, ("rfc3161_client",)))
     diagnosis = Diagnosis(
         ok=all(check.ok for check in checks),
         version=version(),
@@ -100,8 +104,10 @@ def _check(name: str, test: Callable[..., str], *arguments: object) -> Check:
 
 def _book(run: Run) -> str:
     if not run.book.store.exists():
-        folder = next(each for each in run.settings.values.db.absolute().parents if each.exists())
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
+        location = run.settings.values.db
+        parents = location.absolute().parents if isinstance(location, Path) else ()
+        folder = next((each for each in parents if each.exists()), None)
+        if folder and not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise BookError(f"cannot be created, because {folder} is not a folder that you may write to")
         return "not created yet; the first write will do that"
     health = health_of(run.book)

@@ -5,6 +5,7 @@ import logging
 import signal
 from contextlib import closing
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -39,8 +40,11 @@ def serve(
         listen(host, port) as listener,
         json_logs(values.log_level),
         closing(open_book(values.db, actor=values.actor, wait_seconds=0)) as impatient,
-        closing(Lanes(run.book, impatient, values.wait_seconds)) as lanes,
+        closing(
+            Lanes(run.book, impatient if isinstance(values.db, Path) else None, values.wait_seconds)
+        ) as lanes,
     ):
+        impatient.notary = run.book.notary
         gateway = Gateway(run.book, lanes, values.requests_per_second)
         server = Server(create_app(gateway, (host.lower(), *values.allowed_hosts)), gateway)
         for number in (signal.SIGINT, signal.SIGTERM):  # From before the address is announced.
