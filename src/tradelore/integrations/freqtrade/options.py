@@ -77,9 +77,10 @@ class Options(Checked):
                 f"no book is named; set url or db in the config's {BLOCK} block, "
                 "or TRADELORE_URL or TRADELORE_DB"
             )
-        if not config["dry_run"] and not settings.values.db.is_file():
+        place = settings.values.db
+        if not config["dry_run"] and isinstance(place, Path) and not place.is_file():
             raise InputError(
-                f"there is no book at {settings.values.db}, and a live bot does not start one; "
+                f"there is no book at {place}, and a live bot does not start one; "
                 "check the path, or activate a policy there first"
             )
-        return Book(settings.open_book()), str(settings.values.db)
+        return Book(settings.open_book()), str(place)
