@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
 
@@ -27,9 +28,9 @@ def main(arguments: list[str]) -> int:
         install("dev")
         return max([call(SCRIPTS / tool, *flags, cwd=ROOT) for tool, *flags in LINTERS])
     if arguments[:1] == ["test"]:
-        install("dev")
-        install_browser()
-        install_freqtrade()
+        install_for_tests()
+        # The tests start hundreds of processes, and each would compile the package again.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         return call(SCRIPTS / "pytest", "-n", "auto", "--maxprocesses=4", *arguments[1:], cwd=ROOT)
     install()
     return call(SCRIPTS / "tradelore", *arguments)
@@ -38,6 +39,14 @@ def main(arguments: list[str]) -> int:
 def install(extra: str = "") -> None:
     if problem := install_into(VENV, CONSTRAINTS, extra):
         sys.exit(problem)
+
+
+def install_for_tests() -> None:
+    with ThreadPoolExecutor() as pool:
+        others = [pool.submit(install_freqtrade), pool.submit(install_programs)]
+        install("dev")
+        for each in others:
+            each.result()
 
 
 def install_freqtrade() -> None:
@@ -64,12 +73,17 @@ def install_into(venv: Path, constraints: Path, extra: str, *others: str) -> str
     return None
 
 
-def install_browser() -> None:
-    """Where this cannot be done, the browser tests skip by name; in CI they fail."""
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    if not shutil.which("chromium") and is_root and shutil.which("apt-get"):
+def install_programs() -> None:
+    """Where this cannot be done, the tests that need them skip by name; in CI they fail."""
+    found = {
+        "chromium": shutil.which("chromium"),
+        "openssl": shutil.which("openssl"),
+        "postgresql": shutil.which("initdb") or any(Path("/usr/lib/postgresql").glob("*/bin/initdb")),
+    }
+    missing = [package for package, is_there in found.items() if not is_there]
+    if missing and hasattr(os, "geteuid") and os.geteuid() == 0 and shutil.which("apt-get"):
         set_up("apt-get", "update", "-qq")
-        set_up("apt-get", "install", "-y", "-qq", "--no-install-recommends", "chromium")
+        set_up("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing)
 
 
 def set_up(*command: str | Path) -> int:

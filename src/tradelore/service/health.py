@@ -36,4 +36,5 @@ def signing_health(service: Service) -> str:
             return "none yet; the first checkpoint will make one"
         newest = seals.checkpoint(work.session)
         signed = newest.size if newest else 0
-        return f"{signer_of(work).public.id.hex()} is at hand; {signed:,} of {log.size(work.session):,} events are signed"
+        key = signer_of(work).public.id.hex()
+        return f"{key} is at hand; {signed:,} of {log.size(work.session):,} events are signed"

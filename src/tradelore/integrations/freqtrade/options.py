@@ -71,16 +71,18 @@ class Options(Checked):
             if not settings.values.token:
                 raise InputError(f"the server needs a token; set {BLOCK}.token_file or TRADELORE_TOKEN")
             url = settings.secret("url")
-            return Book(Remote(url, settings.secret("token"), self.deadline_seconds, None)), url
+            return Book(
+                Remote(url, settings.secret("token"), self.deadline_seconds, None, settings.values.receipts)
+            ), url
         if "db" not in settings.origins:
             raise InputError(
                 f"no book is named; set url or db in the config's {BLOCK} block, "
                 "or TRADELORE_URL or TRADELORE_DB"
             )
-        place = settings.values.db
-        if not config["dry_run"] and isinstance(place, Path) and not place.is_file():
+        service = settings.open_book()
+        if not config["dry_run"] and not service.store.exists():
             raise InputError(
-                f"there is no book at {place}, and a live bot does not start one; "
+                f"there is no book at {service.store.name}, and a live bot does not start one; "
                 "check the path, or activate a policy there first"
             )
-        return Book(settings.open_book()), str(place)
+        return Book(service), service.store.name
