@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 
 import tradelore
+from tests.support import opened
 from tradelore.core.operations.access import CREATE_TOKEN
-from tradelore.service.books import open_book
 
 PATIENCE_SECONDS = 60
 
@@ -22,12 +22,12 @@ PATIENCE_SECONDS = 60
 class Server:
     """`tradelore serve` in a process of its own. It keeps its address when it is stopped and started.
 
-    Settings are given by name, such as `wait_seconds=0`.
+    A book given by URL needs a `log`. Settings are given by name, such as `wait_seconds=0`.
     """
 
-    def __init__(self, book: Path, **settings):
+    def __init__(self, book, log: Path | None = None, **settings):
         self.book = book
-        self.log = book.with_suffix(".log")
+        self.log = log or book.with_suffix(".log")
         self.process = None
         self._settings = {f"TRADELORE_{name.upper()}": str(value) for name, value in settings.items()}
         self._tokens = {}
@@ -65,7 +65,7 @@ class Server:
 
     def call(self, operation, **fields):
         """Run an operation on the book's file, past the server."""
-        with closing(open_book(self.book)) as service:
+        with closing(opened(self.book)) as service:
             return service.call(operation, operation.request.parse(fields))
 
     def token(self, role="agent", name=None, account=None):

@@ -7,7 +7,7 @@ import pytest
 
 import tradelore
 from tests.servers import Server
-from tests.support import SETUP, ask, hours, lose
+from tests.support import SETUP, ask, hours, lose, tradelore_json
 from tradelore import BookError, ForbiddenError, InputError, TradeloreError
 from tradelore.client.protocol import ERRORS
 from tradelore.core.operations.access import REVOKE_TOKEN
@@ -164,3 +164,12 @@ def test_a_wrong_argument_is_named_but_not_quoted(wrong):
     with pytest.raises(InputError, match=f"^{next(iter(wrong))}: ") as raised:
         tradelore.connect(**{"url": "http://localhost", "token": "tl_x"} | wrong)
     assert "hidden" not in str(raised.value)
+
+
+def test_a_client_keeps_receipts_that_the_served_book_verifies_against(tmp_path):
+    with Server(tmp_path / "book.db") as server:
+        book = server.connect(receipts="receipts.txt")
+        receipts = [book.gate(symbol="X", side="long", signal="s", stake=1).receipt for _ in range(2)]
+    assert (tmp_path / "receipts.txt").read_text().split() == receipts
+    result = tradelore_json("verify", "--db", server.book, "--receipts", "receipts.txt")
+    assert (result["ok"], result["signed_events"]) == (True, result["events"] - 1)

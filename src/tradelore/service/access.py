@@ -19,6 +19,11 @@ def caller_with(work: Work, token: str) -> Caller | None:
     return tokens.caller_with(work.session, _digest(token))
 
 
+def require_live_token(work: Work) -> None:
+    if work.caller.digest and tokens.caller_with(work.session, work.caller.digest) != work.caller:
+        raise ForbiddenError("the token is revoked")
+
+
 def require_role(caller: Caller, roles: tuple[Role, ...], what: str) -> None:
     """An operator may do everything."""
     if caller.role != "operator" and caller.role not in roles:

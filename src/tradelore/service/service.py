@@ -71,6 +71,8 @@ class Service:
             request = access.permitted(operation, request, caller)
         with localcontext(MONEY), self.store.write() if operation.writes else self.store.read() as session:
             work = Work(session, caller or self.owner, self.clock(), self.key_path)
+            if operation.writes:
+                access.require_live_token(work)
             reply: R = HANDLERS[operation](work, request)
         if operation.writes and self.notary:
             self.notary.written()

@@ -10,7 +10,7 @@ def caller_with(session: Session, digest: str) -> Caller | None:
     row = session.one(
         "SELECT name, role, account FROM tokens WHERE digest = ? AND revoked_at IS NULL", (digest,)
     )
-    return Caller(*row) if row else None
+    return Caller(row[0], row[1], row[2], digest) if row else None
 
 
 def listed(session: Session) -> list[Token]:

@@ -3,8 +3,11 @@ import pytest
 from tests.servers import Server
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def server(request, tmp_path_factory):
     """Shared by a module's tests, which keep apart by account, symbol or token."""
-    with Server(tmp_path_factory.mktemp("served") / "book.db", allowed_hosts="gate.example.com") as server:
+    folder = tmp_path_factory.mktemp("served")
+    book = folder / "book.db" if request.param == "sqlite" else request.getfixturevalue("postgres").new_book()
+    settings = {"allowed_hosts": "gate.example.com", "signing_key": folder / "book.key"}
+    with Server(book, folder / "server.log", **settings) as server:
         yield server

@@ -5,11 +5,10 @@ from hashlib import sha256
 import pytest
 
 from tests.servers import eventually
-from tests.support import SETUP, load, trade
+from tests.support import SETUP, load, opened, trade
 from tradelore.core.operations.access import REVOKE_TOKEN
 from tradelore.core.operations.gate import GATE
 from tradelore.interfaces.http.bounds import MAX_STREAMS_A_TOKEN
-from tradelore.service.books import open_book
 
 
 def ask_elsewhere(server, intent_id, **changes):
@@ -41,7 +40,7 @@ def test_a_resumed_stream_misses_nothing_and_repeats_nothing(server):
     with http.stream("GET", "/events") as response:
         last_id = next(response.iter_lines()).removeprefix("id: ")
     ids = [f"resumed{number}" for number in range(450)]
-    with closing(open_book(server.book, durable=False)) as service:
+    with closing(opened(server.book, durable=False)) as service:
         for id in ids:
             service.call(GATE, GATE.request.parse({**SETUP, "stake": 1, "intent_id": id}))
     with http.stream("GET", "/events", headers={"Last-Event-ID": last_id}) as response:
@@ -50,7 +49,7 @@ def test_a_resumed_stream_misses_nothing_and_repeats_nothing(server):
 
 def test_a_stream_holds_no_digest_no_free_text_and_no_rows_of_an_import(server):
     http = server.http("operator")
-    with closing(open_book(server.book)) as service:
+    with closing(opened(server.book)) as service:
         load(service, [trade(number, symbol="IMPORTED") for number in range(5)])
     ask_elsewhere(server, "after-import", rationale="my private words")
     with http.stream("GET", "/events?after=0") as response:

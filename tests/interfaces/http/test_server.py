@@ -11,7 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.servers import PATIENCE_SECONDS, Server, eventually
-from tests.support import SETUP, tamper, tradelore
+from tests.support import SETUP, opened, tamper, tradelore
 from tradelore.core.operations.access import CREATE_TOKEN
 from tradelore.core.operations.gate import GATE
 from tradelore.core.operations.queries import QUERY_STATS
@@ -21,7 +21,6 @@ from tradelore.interfaces.http.bounds import Meter
 from tradelore.interfaces.http.gateway import Gateway
 from tradelore.interfaces.http.lanes import Lanes
 from tradelore.interfaces.http.logs import line_of
-from tradelore.service.books import open_book
 from tradelore.service.service import HANDLERS
 
 INTENT = {**SETUP, "stake": 100}
@@ -39,7 +38,7 @@ print(*[reason.code for reason in verdict.reasons] or [verdict.action])
 
 @contextmanager
 def locked(server):
-    with closing(open_book(server.book)) as service, service.writing():
+    with closing(opened(server.book)) as service, service.writing():
         yield
 
 

@@ -1,6 +1,6 @@
 """What an operation is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import Field, model_validator
@@ -56,6 +56,8 @@ class Caller:
     role: Role = "operator"
     account: str | None = None
     """The only account that it may act in."""
+    digest: str | None = field(default=None, compare=False, repr=False)
+    """Of its token, which each write checks again in its own transaction."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -35,6 +35,7 @@ class Gateway:
         """Open event streams, by the name of their token."""
         self.is_stopping = False
         self._service = service
+        self._admitted: dict[str, Caller] = {}
         self._requests = Meter(requests_per_second)
         self._failures = Meter(FAILURES_A_SECOND)
 
@@ -51,10 +52,20 @@ class Gateway:
             _log.error("The book cannot be read: %s", error)
             raise BookError("the book cannot be read; the server's log says why") from None
         if caller is None:
+            self._admitted.pop(token, None)
             problem = "the token is unknown or revoked" if token else "send `Authorization: Bearer TOKEN`"
             if not self._failures.admits(request.client.host if request.client else ""):
                 raise HTTPException(429, f"too many failed attempts; {problem}", _RETRY_AFTER)
             raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+        self._admitted[token] = caller
+        return self._counted(request, caller)
+
+    def admit_to_write(self, request: Request) -> Caller:
+        """Spares a read for a token that was good before, since a write checks it again anyway."""
+        caller = self._admitted.get(bearer_token(request))
+        return self._counted(request, caller) if caller else self.admit(request)
+
+    def _counted(self, request: Request, caller: Caller) -> Caller:
         request.scope["caller"] = caller.name
         self.charge(caller, 1)
         return caller

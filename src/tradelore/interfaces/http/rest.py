@@ -6,7 +6,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tradelore.core.domain.errors import BookError, InputError
+from tradelore.core.domain.errors import BookError, ForbiddenError, InputError
 from tradelore.core.domain.values import UNLABELLED
 from tradelore.core.operations.gate import GATE
 from tradelore.core.operations.operation import Operation
@@ -73,10 +73,14 @@ def endpoint_for(operation: Operation[Any, Any]) -> Callable[[Request], Awaitabl
 async def gate(request: Request) -> Response:
     gateway = gateway_of(request)
     try:
-        caller = gateway.admit(request)
+        caller = gateway.admit_to_write(request)
     except BookError as error:
         return json_response(gateway.block(None, error))
-    return json_response(await gateway.call(GATE, _in_our_words(await _fields(request)), caller))
+    try:
+        return json_response(await gateway.call(GATE, _in_our_words(await _fields(request)), caller))
+    except (ForbiddenError, InputError):
+        gateway.admit(request)  # A token that has been revoked is told that first.
+        raise
 
 
 async def _fields(request: Request) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class CoolDown(Limit):
         return [*sorted({each.symbol for each in risk.closed(account, now - int(self.minutes * MINUTE))})]
 
     def read(self, scope: Scope, situation: Situation) -> Reading:
-        """Observes the seconds since the last such close."""
+        """Observes the seconds since the last such close, if there was one within the wait."""
         wait = int(self.minutes * MINUTE)
         closes = [
             each.at
@@ -35,7 +35,7 @@ class CoolDown(Limit):
             and (each.symbol == situation.symbol or not self.same_symbol)
         ]
         if not closes:
-            return Reading(wait // 1_000_000)
+            return Reading(None)
         return Reading(max(0, situation.now - max(closes)) // 1_000_000, until=max(closes) + wait)
 
     def refusal(self, reading: Reading, intent: Intent, now: int) -> Refusal | None:

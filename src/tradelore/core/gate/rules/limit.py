@@ -35,7 +35,7 @@ class Reading(NamedTuple):
     """The facts for one limit."""
 
     observed: Decimal | int | None
-    """None where the book cannot tell, which refuses the entry."""
+    """None where there is nothing to observe, or the book cannot tell."""
     currency: str = UNKNOWN
     until: int | None = None
     """When time alone ends what was observed."""

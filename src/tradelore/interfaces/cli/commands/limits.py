@@ -64,7 +64,7 @@ def _show(out: "Listing", status: Status) -> None:
             each.rule,
             each.account or "(book)",
             each.symbol or MISSING,
-            _figure(each.observed),
+            UNKNOWN if each.observed is None and each.refusal else _figure(each.observed),
             _figure(each.limit),
             MISSING if each.unit == UNKNOWN else each.unit,
             "REFUSING" if each.refusal else "ok",
@@ -79,5 +79,5 @@ def _show(out: "Listing", status: Status) -> None:
 
 def _figure(number: Decimal | float | None) -> str:
     if number is None:
-        return UNKNOWN
+        return MISSING
     return money(number, signed=False) if isinstance(number, Decimal) else f"{number:,.0f}"

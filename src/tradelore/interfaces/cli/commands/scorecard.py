@@ -103,9 +103,11 @@ def _show_effects(out: "Listing", title: str, effects: Sequence[tuple[Score, Eff
 
 
 def _certainty(effect: Effect) -> str | None:
+    from tradelore.interfaces.reports.figures import p_equals  # It loads NumPy.
+
     if effect.interval is None:
         return "too few outcomes to tell" if effect.acted_on else None
-    return f"{amount(effect.interval[0])} to {amount(effect.interval[1])}, p = {effect.p_value:.3f}"
+    return f"{amount(effect.interval[0])} to {amount(effect.interval[1])}, {p_equals(effect.p_value or 0)}"
 
 
 def _show_coverage(out: "Listing", result: Coverage) -> None:

@@ -62,9 +62,7 @@ def prove(
     fields = {"verdict_id": verdict, "earlier": read_checkpoint(extends)[0] if extends else None}
     try:
         proof = run.call(audit.PROVE, **fields)
-    except NotFoundError as error:
-        if "checkpoint" not in str(error):
-            raise
+    except NotFoundError:  # No checkpoint may cover it yet.
         run.call(audit.SIGN_CHECKPOINT)
         proof = run.call(audit.PROVE, **fields)
     sequence = json.loads(proof.verdict.event)["sequence"] if proof.verdict else None
