@@ -192,3 +192,15 @@ def test_no_calls_of_an_agent_lift_a_halt_or_loosen_a_limit(calls):
             if use.rule != "cool_down" and use.account == (None if use.rule != "stale_feed" else "default"):
                 assert use.observed is None or use.observed >= before[use.rule], use
         assert verify(service).problems == ()
+
+
+@pytest.mark.usefixtures("verified")
+def test_a_trade_opened_before_the_feed_came_can_still_be_finished_and_its_loss_counts(book, service, clock):
+    agent = book_of(service, "agent")
+    activate(service, "[limits.daily_loss]\nmax = 300")
+    for id in "ab":
+        agent.open_trade(id=id, **SETUP)
+    book_of(service, "feed").heartbeat()
+    agent.reduce_trade("a", pnl=-100)
+    assert agent.record_trade(id="b", **SETUP, closed_at=clock.time, pnl=-200).unconfirmed
+    assert ask(agent).reasons[0].observed == 300

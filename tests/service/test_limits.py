@@ -278,7 +278,7 @@ def test_a_silent_feed_blocks_until_it_reports(book, service, clock):
     clock.advance(minutes=6)
     book.heartbeat()
     verdict = ask(book)
-    assert (refusal(verdict), verdict.reasons[0].account) == (("stale_feed", 300, 360), "other")
+    assert (refusal(verdict), verdict.reasons[0].detail[:13]) == (("stale_feed", 300, 360), "account other")
     book.heartbeat(account="other")
     assert ask(book).allow
 
@@ -330,3 +330,54 @@ def test_status_shows_what_the_next_entry_would_meet(book, service, clock):
         ("open_positions", "b", None, 0, False),
         ("exposure", None, "BTCUSDT", 200, False),
     ]
+
+
+def test_a_win_dated_in_the_future_hides_no_loss_and_a_loss_far_ahead_blocks_nothing(book, service, clock):
+    activate(service, "[limits]\nlosing_streak = {max = 2}\ndrawdown = {max = 200}\ndaily_loss = {max = 200}")
+    close(book, clock, 2000, closed_at=clock.time + timedelta(hours=3))
+    close(book, clock, -900, closed_at=clock.time + timedelta(days=365))
+    close(book, clock, -100)
+    assert ask(book).allow
+    close(book, clock, -100, closed_at=clock.time + timedelta(hours=14))
+    assert {reason.code for reason in ask(book).reasons} == {"losing_streak", "drawdown", "daily_loss"}
+
+
+def test_an_imported_breach_latches_too(book, service, clock):
+    activate(service, "[limits.daily_loss]\nmax = 100\nhalt = true")
+    load(service, [trade(0, closed_at=clock.time)])
+    close(book, clock, 500)
+    assert ask(book).reasons[0].code == "halted"
+
+
+def test_a_silent_feed_under_a_book_wide_limit_halts_the_book(book, service, clock):
+    activate(service, "[limits.stale_feed]\nminutes = 5\nhalt = true")
+    book.open_trade(**SETUP, account="silent")
+    clock.advance(minutes=6)
+    book.heartbeat()
+    ask(book)
+    book.heartbeat(account="silent")
+    assert ask(book).reasons[0].code == "halted"
+
+
+def test_a_stray_win_or_an_emptied_currency_does_not_stop_a_drawdown_in_percent(book, service, clock):
+    activate(service, "[limits.drawdown]\nmax_percent = 20")
+    for currency, amount in (("USDT", 10_000), ("EUR", 500), ("EUR", -500)):
+        call(service, RECORD_TRANSFER, amount=amount, currency=currency)
+    close(book, clock, 5, currency=None)
+    assert (ask(book, currency="USDT").allow, ask(book, currency="EUR").allow) == (True, False)
+    close(book, clock, -9, currency=None)
+    assert "trades with no currency" in ask(book, currency="USDT").rationale
+    book.resume(reset=True)
+    assert ask(book, currency="USDT").allow
+
+
+def test_the_dust_under_a_full_exposure_limit_is_no_room(book, service):
+    activate(service, "[limits.exposure]\nmax = 5000")
+    assert [ask(book, stake=stake).action for stake in (9500, 950)] == ["resize", "block"]
+
+
+def test_an_allow_is_not_repeated_under_a_halt(book):
+    ask(book, intent_id="a")
+    book.halt()
+    with pytest.raises(tradelore.ConflictError, match="before the halt"):
+        ask(book, intent_id="a")

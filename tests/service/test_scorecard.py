@@ -103,3 +103,20 @@ def test_an_imported_trade_is_matched_by_time_and_older_history_is_not_blamed(bo
     load(service, [trade(number, account="broker") for number in (1, 10, 11)])
     assert faults(service) == [("t11", "no verdict")]
     assert len(faults(service, since=hours(0))) == 2
+
+
+def test_a_verdict_covers_no_entry_before_it_or_after_its_release_and_a_later_block_blames_none(
+    book, service, clock
+):
+    activate(service, "[limits.open_positions]\nmax = 9")
+    ask(book)
+    book.open_trade(id="fair", **SETUP)
+    clock.advance(seconds=1)
+    late, released = ask(book), ask(book)
+    book.release(released.intent_id)
+    book.halt()
+    clock.advance(seconds=1)
+    ask(book)
+    book.open_trade(id="defiant", **SETUP, intent_id=released.intent_id)
+    book.open_trade(id="early", **SETUP, intent_id=late.intent_id, opened_at=hours(9995))
+    assert faults(service, since=hours(0)) == [("early", "no verdict"), ("defiant", "followed a block")]

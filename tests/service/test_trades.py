@@ -45,7 +45,7 @@ def test_closing_a_closed_trade_is_a_typed_error_unless_it_is_a_retry(book, open
 @pytest.mark.parametrize(
     ("exit", "message"),
     [
-        ({"quantity": 10, "pnl": 1}, "leaves nothing"),
+        ({"quantity": 11, "pnl": 1}, "leaves nothing"),
         ({"quantity": 1}, "pnl: is required"),
         ({"pnl": 1, "at": hours(-1)}, "before"),
     ],
@@ -178,3 +178,11 @@ def test_a_quantity_cannot_be_corrected_to_less_than_was_exited(book, opened):
     book.reduce_trade("a", quantity=5, pnl=1)
     with pytest.raises(InputError, match="exited already"):
         book.correct_trade("a", quantity=1)
+
+
+def test_reducing_by_all_that_is_left_closes_the_trade(book, opened):
+    with pytest.raises(InputError, match="leaves nothing"):
+        book.reduce_trade("a", quantity=10, exit_price=90, keep_open=True)
+    for _ in range(2):
+        closed = book.reduce_trade("a", quantity=10, exit_price=90, exit_id="x")
+    assert (closed.status, closed.pnl) == ("closed", -101)

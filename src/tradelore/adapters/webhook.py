@@ -101,10 +101,11 @@ def _trade(record: Record, account: str | None) -> dict[str, Any]:
 
 
 def _outcome(record: Record, leverage: Decimal) -> dict[str, Any]:
-    pnl = record.optional(parse_decimal, "cumulative_profit") or record.required(
-        parse_decimal, "profit_amount"
+    pnl, ratio = (
+        record.optional(parse_decimal, name) for name in ("cumulative_profit", "final_profit_ratio")
     )
-    ratio = record.optional(parse_decimal, "final_profit_ratio")
+    if pnl is None or (not pnl and ratio != 0):  # A zero that the ratio does not share was never filled in.
+        pnl = record.required(parse_decimal, "profit_amount")
     reason = record.optional(parse_label, "exit_reason")
     return {
         "closed_at": record.required(parse_time, "close_date"),
@@ -128,7 +129,7 @@ def _step(record: Record, trade: dict[str, Any], call: Call) -> None:
     else:
         pnl = rounded(record.required(parse_decimal, "profit_amount"))
         operation, stake_before = REDUCE_TRADE, stake + moved
-        step |= {"exit_id": id, "exit_price": price, "pnl": pnl}
+        step |= {"exit_id": id, "exit_price": price, "pnl": pnl, "keep_open": True}
     try:
         call(operation, step)
     except NotFoundError:

@@ -183,6 +183,7 @@ class Book:
         pnl: Number | None = None,
         fees: Number | None = None,
         at: Time | None = None,
+        keep_open: bool = False,
         exit_id: str | None = None,
         account: str | None = None,
         volatility: str | None = None,
@@ -191,7 +192,10 @@ class Book:
         rationale: str | None = None,
         context: str | None = None,
     ) -> Trade | None:
-        """Record a partial exit. `pnl` and `fees` are this exit's own; prices can stand in for `pnl`."""
+        """Record a partial exit. `pnl` and `fees` are this exit's own; prices can stand in for `pnl`.
+
+        An exit of all that is left closes the trade, or with `keep_open` is refused.
+        """
         return self._call(trades.REDUCE_TRADE, locals())
 
     def close_trade(

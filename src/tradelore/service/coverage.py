@@ -1,6 +1,6 @@
 """Gathers the entries and verdicts that `coverage` compares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -11,9 +11,9 @@ from tradelore.core.domain.trade import FILL_PREFIX, Trade, open_exposure
 from tradelore.core.domain.values import from_microseconds, to_microseconds
 from tradelore.core.gate.limits import MAX_RESERVATION_SECONDS
 from tradelore.core.operations.scorecard import QUERY_COVERAGE, Coverage, CoverageRequest
-from tradelore.core.research.coverage import CLOCK_SLACK, Execution, Permit, coverage
+from tradelore.core.research.coverage import CLOCK_SLACK, MATCH_WITHIN, Execution, Permit, coverage
 from tradelore.service.work import Work
-from tradelore.store import configuration, fills, trades, verdicts
+from tradelore.store import configuration, fills, log, trades, verdicts
 from tradelore.store.contract import Session
 from tradelore.store.selection import Picker
 
@@ -25,9 +25,12 @@ def query_coverage(work: Work, request: CoverageRequest) -> Coverage:
     until = request.as_of or work.time
     since = request.since or until - _DEFAULT_SPAN
     earliest = since - timedelta(seconds=MAX_RESERVATION_SECONDS)
-    permits = list(
-        map(_permit, verdicts.between(work.session, to_microseconds(earliest), to_microseconds(until)))
-    )
+    released = {
+        event.body["intent_id"]: event.recorded_at
+        for event in log.events_after(work.session, 0, ["reservation.released"])
+    }
+    logged = verdicts.between(work.session, to_microseconds(earliest), to_microseconds(until))
+    permits = [_permit(verdict, released) for verdict in logged]
     if permits and not request.since:
         since = max(since, permits[0].at - CLOCK_SLACK)
     executions = (
@@ -41,11 +44,18 @@ def query_coverage(work: Work, request: CoverageRequest) -> Coverage:
     )
 
 
-def _permit(verdict: Event) -> Permit:
+def _permit(verdict: Event, released: Mapping[str, int]) -> Permit:
     intent = verdicts.intent_of(verdict)
     allowed = Decimal(verdict.body["stake"]) * intent.leverage
     at = from_microseconds(verdict.recorded_at)
-    return Permit(at, f"v{verdict.sequence}", intent.id, intent.account, intent.symbol, intent.side, allowed)
+    until = at + timedelta(seconds=MAX_RESERVATION_SECONDS)
+    if intent.id in released:
+        until = from_microseconds(released[intent.id])
+    elif reservation := verdict.body["reservation"]:
+        until = max(from_microseconds(reservation["until"]), at + MATCH_WITHIN)
+    return Permit(
+        at, f"v{verdict.sequence}", intent.id, intent.account, intent.symbol, intent.side, allowed, until
+    )
 
 
 def _of_trades(session: Session, since: datetime) -> Iterator[Execution]:

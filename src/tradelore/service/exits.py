@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from tradelore.core.domain.errors import ConflictError
-from tradelore.core.domain.lifecycle import Exit, apply_exit
+from tradelore.core.domain.lifecycle import Exit, apply_exit, open_quantity
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import Status
 from tradelore.core.operations import trades as declared
@@ -16,7 +16,9 @@ from tradelore.store import trades
 
 
 def reduce_trade(work: Work, request: declared.ReduceTrade) -> Trade:
-    return _exit(work, request, "partial", request.at, quantity=request.quantity)
+    return _exit(
+        work, request, "partial", request.at, quantity=request.quantity, may_close=not request.keep_open
+    )
 
 
 def close_trade(work: Work, request: declared.CloseTrade) -> Trade:
@@ -32,6 +34,7 @@ def _exit(
     *,
     quantity: Decimal | None = None,
     pnl_r: float | None = None,
+    may_close: bool = False,
 ) -> Trade:
     known = reported_on(work, request)
     before = known.stated
@@ -55,7 +58,10 @@ def _exit(
         pnl=request.pnl,
         **{name: getattr(request, name) for name in Reasoning.model_fields},
     )
-    trade, exit = apply_exit(before, [each for _, each in earlier], exit, status)
+    exits = [each for _, each in earlier]
+    if may_close and quantity and quantity == open_quantity(before, exits):
+        status = "closed"
+    trade, exit = apply_exit(before, exits, exit, status)
     trade = replace(trade, pnl_r=pnl_r, net_return=None)
     draft = work.draft()
     row = trades.EXIT_FORMAT.encode(exit, draft.text)

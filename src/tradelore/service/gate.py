@@ -49,7 +49,14 @@ def gate(work: Work, request: GateRequest) -> Verdict:
     session = work.session
     if request.intent_id and (earlier := verdicts.find(session, request.intent_id)):
         _require_same_terms(earlier, request)
-        return verdicts.verdict_of(session, earlier)
+        verdict = verdicts.verdict_of(session, earlier)
+        if verdict.allow and any(
+            halt.account in (None, request.account) for halt in configuration.halts(session)
+        ):
+            raise ConflictError(
+                f"intent_id: {request.intent_id} was allowed before the halt that now forbids it"
+            )
+        return verdict
     in_force = configuration.in_force(session)
     intent, derived, notes = _intent(work, request, in_force)
     judged = judge_in_book(session, intent, in_force, work.now)

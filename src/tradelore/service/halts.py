@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tradelore.core.domain.errors import NotFoundError
-from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.trade import FINISHED, Trade
 from tradelore.core.gate.intent import intent_behind
 from tradelore.core.gate.outcomes import symbol_of
 from tradelore.core.gate.rules.limit import Situation, place
@@ -12,8 +12,9 @@ from tradelore.core.operations import limits as declared
 from tradelore.core.operations.limits import Status
 from tradelore.service.status import status
 from tradelore.service.work import Work
-from tradelore.store import configuration
+from tradelore.store import configuration, trades
 from tradelore.store.risk import StoredRisk
+from tradelore.store.selection import NEWEST_FIRST, Picker
 
 
 def halt(work: Work, request: declared.HaltRequest) -> Status:
@@ -49,6 +50,19 @@ def latch_after(work: Work, trade: Trade) -> None:
     situation = Situation(intent, symbol_of(trade.symbol, in_force.aliases), in_force.aliases, risk, work.now)
     gauges = limits.gauges(situation, latching_only=True)
     latch(work, [limits.all[index].cap(scope, reading, intent, work.now) for index, scope, reading in gauges])
+
+
+def latch_after_import(work: Work) -> None:
+    if any(limit.latches for limit in configuration.active_policy(work.session).limits.all):
+        for account in trades.accounts(work.session):
+            picker = (
+                Picker(work.session)
+                .equal(account=account)
+                .among("status", FINISHED)
+                .without("provenance", "shadow")
+            )
+            for stored in picker.page(NEWEST_FIRST, 1):
+                latch_after(work, stored.stated)
 
 
 def _set_halt(work: Work, account: str | None, rule: str | None, reason: str | None) -> None:

@@ -129,6 +129,8 @@ def reported_on(work: Work, request: declared.OnTrade) -> StoredTrade:
         raise ForbiddenError(
             f"trade {trade.id} follows its broker's feed, and an agent's report cannot change it"
         )
+    if trade.status in ("open", "partial") and is_unconfirmed(work, trade.account):
+        return StoredTrade(replace(trade, unconfirmed=True), known.row)
     return known
 
 
@@ -151,15 +153,18 @@ def record_change(
 
 
 def _is_beyond(work: Work, trade: Trade) -> bool:
-    if work.caller.role != "agent" or trade.unconfirmed:
+    """Whether an agent is reporting on a trade that only its broker may change."""
+    if work.caller.role != "agent" or trade.provenance not in ("broker", "imported", "shadow"):
         return False
-    return trade.provenance in ("broker", "shadow") or is_unconfirmed(work, trade.account)
+    return trade.provenance != "imported" or is_unconfirmed(work, trade.account)
 
 
 def _updated(work: Work, known: StoredTrade, copy: Trade) -> Trade:
     before = known.stated
     if copy.unconfirmed and not before.unconfirmed:
-        return before
+        if before.provenance in ("broker", "imported") or before.is_finished or not copy.is_finished:
+            return before
+        before = replace(before, unconfirmed=True)  # It was opened while reports were still believed.
     # An opening with no time can be told from another only by its price.
     is_undated = (
         not copy.is_finished

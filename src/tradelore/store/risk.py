@@ -14,17 +14,19 @@ from tradelore.store.contract import Session
 
 _CLOSED = (
     "SELECT account, provenance, unconfirmed, learned_at, symbol_key, currency, pnl, entered_at, id "
-    "FROM trades WHERE learned_at >= ? AND learned_at < ?"
+    "FROM trades WHERE learned_at >= ? AND learned_at <= ?"
 )
 _OPEN = f"SELECT {', '.join(trades.COLUMNS)} FROM trades WHERE learned_at IS NULL AND status != 'invalidated'"
 _RESERVED = (
     "SELECT account, symbol_key, currency, exposure, takes_slot, until FROM reservations WHERE until > ?"
 )
-_FOREVER = 2**62
 
 
 class StoredRisk:
-    """An unconfirmed report counts only where it tightens: while it is open, or as a loss."""
+    """An unconfirmed report counts only where it tightens: while it is open, or as a loss.
+
+    So does an outcome that is dated in the future.
+    """
 
     def __init__(self, session: Session, in_force: InForce, now: int) -> None:
         self._session = session
@@ -40,9 +42,9 @@ class StoredRisk:
         ]
         return held + [each for each in self._reservations if scope in (None, each.account)]
 
-    def realised(self, scope: Scope, since: int, until: int) -> Iterator[Realised]:
+    def realised(self, scope: Scope, since: int) -> Iterator[Realised]:
         since = max(since, tracks.reset_at(self._session, scope) + 1)
-        for closed, account, id, entered_at in self._closed(scope, since, until):
+        for closed, account, id, entered_at in self._closed(scope, since):
             if entered_at < since:  # What earlier exits realised belongs to their own day.
                 earlier = (each.amount for each in self._exits(account, id, closed) if each.at < since)
                 closed = closed._replace(amount=closed.amount - sum(earlier))
@@ -53,14 +55,15 @@ class StoredRisk:
                     0, symbol_of(trade.symbol, self._in_force.aliases), trade.currency, Decimal(0)
                 )
                 for each in self._exits(trade.account, trade.id, like):
-                    if since <= each.at < until and (each.amount < 0 or not trade.unconfirmed):
+                    is_certain = each.at <= self._now and not trade.unconfirmed
+                    if since <= each.at <= self._now + tracks.LOSS_AHEAD and (each.amount < 0 or is_certain):
                         yield each
 
     def closed(self, scope: Scope, since: int) -> Iterator[Realised]:
-        return (each[0] for each in self._closed(scope, since + 1, _FOREVER))
+        return (each[0] for each in self._closed(scope, since + 1))
 
     def track(self, scope: Scope) -> Track:
-        return tracks.current(self._session, scope)
+        return tracks.current(self._session, scope, self._now)
 
     def feed_seen_at(self, account: str) -> int | None:
         """Where a broker has the last word, only the broker's feed counts."""
@@ -96,10 +99,12 @@ class StoredRisk:
             )
         ]
 
-    def _closed(self, scope: Scope, since: int, until: int) -> Iterator[tuple[Realised, str, str, int]]:
-        for row in self._session.all(_CLOSED, (since, until)):
+    def _closed(self, scope: Scope, since: int) -> Iterator[tuple[Realised, str, str, int]]:
+        for row in self._session.all(_CLOSED, (since, self._now + tracks.LOSS_AHEAD)):
             account, provenance, unconfirmed, at, symbol, currency, pnl, entered_at, id = row
-            if counts_in(scope, account, provenance) and (pnl.startswith("-") or not unconfirmed):
+            if counts_in(scope, account, provenance) and (
+                pnl.startswith("-") or not (unconfirmed or at > self._now)
+            ):
                 # A report is taken whole, so that no part of it can count as a gain.
                 yield (
                     Realised(at, self._shared(symbol), currency, Decimal(pnl)),

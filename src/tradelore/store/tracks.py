@@ -15,6 +15,10 @@ from tradelore.store import trades
 from tradelore.store.configuration import WHOLE_BOOK
 from tradelore.store.contract import Session
 
+FOREVER = 2**62
+LOSS_AHEAD = 15 * 3_600_000_000
+"""As far as a broker's local time, taken for UTC, can run ahead."""
+
 _POINT_EVERY = 256
 _TRANSFER, _CLOSE, _RESET = range(3)  # Their order within one instant.
 
@@ -23,11 +27,21 @@ _encode = msgpack.Encoder(order="sorted").encode
 _decode = msgpack.Decoder(tuple[Track, int]).decode
 
 
-def current(session: Session, scope: Scope) -> Track:
-    row = session.one(
-        "SELECT state FROM tracks WHERE scope = ? ORDER BY at DESC LIMIT 1", (scope or WHOLE_BOOK,)
-    )
-    return _decode(row[0])[0] if row else Track()
+def current(session: Session, scope: Scope, now: int) -> Track:
+    """A loss that is dated a little ahead counts already. A gain counts only from its time."""
+    sql = "SELECT at, state FROM tracks WHERE scope = ? AND at <= ? ORDER BY at DESC LIMIT 1"
+    head = session.one(sql, (scope or WHOLE_BOOK, FOREVER))
+    if head is None or head[0] <= now:
+        return _decode(head[1])[0] if head else Track()
+    start = session.one(sql, (scope or WHOLE_BOOK, now))
+    track = _decode(start[1])[0] if start else Track()
+    for step in _steps(session, scope, start[0] + 1 if start else 0):
+        moment, kind, _, amount = step
+        if moment > now + LOSS_AHEAD:
+            break
+        if moment <= now or (kind == _CLOSE and amount < 0):
+            _take(track, step)
+    return track
 
 
 def reset_at(session: Session, scope: Scope) -> int:
@@ -60,19 +74,25 @@ def _update(session: Session, scope: Scope, since: int) -> None:
     at, is_head = start[:2] if start else (-1, False)
     track, unsaved = _decode(start[2]) if start else (Track(), 0)
     session.run("DELETE FROM tracks WHERE scope = ? AND at >= ?", (key, at if is_head else at + 1))
-    for moment, kind, currency, amount in _steps(session, scope, since if is_head else at + 1):
+    for step in _steps(session, scope, since if is_head else at + 1):
+        moment = step[0]
         if moment > at and unsaved >= _POINT_EVERY:
             unsaved = 0
             session.run("INSERT INTO tracks VALUES (?, ?, 0, ?)", (key, at, _encode((track, unsaved))))
         at, unsaved = moment, unsaved + 1
-        if kind == _CLOSE:
-            track.close(moment, currency, amount)
-        elif kind == _TRANSFER:
-            track.transfer(currency, amount)
-        else:
-            track.reset()
+        _take(track, step)
     if unsaved:
         session.run("INSERT INTO tracks VALUES (?, ?, 1, ?)", (key, at, _encode((track, unsaved))))
+
+
+def _take(track: Track, step: _Step) -> None:
+    moment, kind, currency, amount = step
+    if kind == _CLOSE:
+        track.close(moment, currency, amount)
+    elif kind == _TRANSFER:
+        track.transfer(currency, amount)
+    else:
+        track.reset()
 
 
 def _steps(session: Session, scope: Scope, since: int) -> Iterator[_Step]:

@@ -172,7 +172,7 @@ def test_only_its_own_host_and_origin_pass(server, headers, status):
 
 
 def test_a_token_that_has_asked_the_gate_is_refused_once_it_is_revoked(server):
-    client, intent = server.http(name="short-lived"), {"symbol": "X", "side": "long", "stake": 1}
+    client, intent = server.http(name="asked before"), {"symbol": "X", "side": "long", "stake": 1}
     assert [client.post("/gate", json=intent).status_code for _ in range(2)] == [200, 200]
-    server.call(REVOKE_TOKEN, name="short-lived")
+    server.call(REVOKE_TOKEN, name="asked before")
     assert [client.post("/gate", json=intent).status_code for _ in range(2)] == [401, 401]

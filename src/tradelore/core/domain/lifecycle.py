@@ -94,7 +94,7 @@ def apply_add(trade: Trade, exits: list[Exit], add: Add) -> Trade:
     """The entry price becomes the average cost of what is open, or unknown if the add gives none."""
     if trade.status not in ("open", "partial"):
         raise TradeStateError(f"trade {trade.id} is {trade.status} and cannot be added to; open a new one")
-    held, before, leverage = _open_quantity(trade, exits), open_exposure(trade), trade.leverage or 1
+    held, before, leverage = open_quantity(trade, exits), open_exposure(trade), trade.leverage or 1
     entry_price = None
     if held and trade.entry_price is not None and add.quantity and add.price is not None:
         entry_price = (held * trade.entry_price + add.quantity * add.price) / (held + add.quantity)
@@ -150,7 +150,7 @@ def add_known(first: Decimal | None, second: Decimal | None) -> Decimal | None:
     return second if first is None else first + (second or 0)
 
 
-def _open_quantity(trade: Trade, exits: list[Exit]) -> Decimal | None:
+def open_quantity(trade: Trade, exits: list[Exit]) -> Decimal | None:
     is_accounted_for = all(each.quantity for each in exits) and bool(exits) == (trade.status == "partial")
     if trade.quantity is None or not is_accounted_for:
         return None
@@ -159,12 +159,12 @@ def _open_quantity(trade: Trade, exits: list[Exit]) -> Decimal | None:
 
 def _exposure_after(trade: Trade, earlier: list[Exit], exit: Exit) -> Decimal | None:
     """An exit of unknown size frees nothing."""
-    held, before = _open_quantity(trade, earlier), open_exposure(trade)
+    held, before = open_quantity(trade, earlier), open_exposure(trade)
     return before * (held - exit.quantity) / held if before and held and exit.quantity else before
 
 
 def _exit_quantity(trade: Trade, earlier: list[Exit], exit: Exit, status: Status) -> Decimal | None:
-    remaining = _open_quantity(trade, earlier)
+    remaining = open_quantity(trade, earlier)
     if remaining is None:
         return exit.quantity
     if status != "partial":

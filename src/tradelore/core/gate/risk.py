@@ -98,8 +98,8 @@ class Risk(Protocol):
 
     def positions(self, scope: Scope) -> Sequence[Position]: ...
 
-    def realised(self, scope: Scope, since: int, until: int) -> Iterable[Realised]:
-        """What exits, partial ones too, realised in that time and since the scope was last reset."""
+    def realised(self, scope: Scope, since: int) -> Iterable[Realised]:
+        """What exits, partial ones too, realised from that time on, and since the scope was last reset."""
 
     def closed(self, scope: Scope, since: int) -> Iterable[Realised]:
         """The trades that closed after that time."""

@@ -87,6 +87,8 @@ class ReduceTrade(ExitRequest):
 
     quantity: checked.Positive | None = None
     at: checked.Time | None = None
+    keep_open: bool = False
+    """Refuse a quantity that would close the trade, as where the book may have missed an add."""
 
 
 class CloseTrade(ExitRequest):

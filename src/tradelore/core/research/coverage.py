@@ -25,6 +25,8 @@ class Permit(NamedTuple):
     side: Side
     exposure: Decimal
     """Zero for a block."""
+    until: datetime
+    """When it stops covering the entries that cite it."""
 
 
 class Execution(NamedTuple):
@@ -83,12 +85,20 @@ class _Permits:
     def behind(self, execution: Execution) -> Permit | None:
         """The verdict that an entry cites, or else the last one shortly before it on its symbol and side."""
         places = [self._place(account, execution) for account in (execution.account, DEFAULT_ACCOUNT)]
-        if cited := self._by_intent.get(execution.intent_id or ""):
-            return cited if self._place(cited.account, cited) in places else None
+        cited = self._by_intent.get(execution.intent_id or "")
+        if cited and self._place(cited.account, cited) not in places:
+            return None
+        if (
+            cited
+            and cited.at - CLOCK_SLACK <= execution.at
+            and (execution.at <= cited.until or not cited.exposure)
+        ):
+            return cited
         for permits in (self._by_place.get(place, []) for place in places):
-            before = bisect_right(permits, execution.at + CLOCK_SLACK, key=lambda permit: permit.at)
-            if before and execution.at - permits[before - 1].at <= MATCH_WITHIN:
-                return permits[before - 1]
+            after = bisect_right(permits, execution.at, key=lambda permit: permit.at)
+            for permit in permits[max(0, after - 1) : after + 1]:
+                if permit.at - CLOCK_SLACK <= execution.at <= min(permit.until, permit.at + MATCH_WITHIN):
+                    return permit
         return None
 
     def _place(self, account: str, entry: Permit | Execution) -> tuple[str, str, Side]:

@@ -69,7 +69,7 @@ class ReplayedRisk:
     def positions(self, scope: Scope) -> list[Position]:
         return list(self._positions[scope].values())
 
-    def realised(self, scope: Scope, since: int, until: int) -> list[Realised]:
+    def realised(self, scope: Scope, since: int) -> list[Realised]:
         return self.closed(scope, since - 1)
 
     def closed(self, scope: Scope, since: int) -> list[Realised]:

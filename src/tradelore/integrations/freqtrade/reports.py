@@ -16,14 +16,14 @@ from tradelore.adapters.importers.freqtrade.names import trade_id
 from tradelore.adapters.importers.reading.numbers import rounded
 from tradelore.adapters.importers.reading.record import Record
 from tradelore.adapters.importers.reading.source import Source
-from tradelore.core.domain.errors import ConflictError, InputError, TradeStateError
+from tradelore.core.domain.errors import ConflictError, ForbiddenError, InputError, TradeStateError
 from tradelore.core.domain.trade import Trade, direction
 from tradelore.core.domain.values import Provenance, parse_decimal
 from tradelore.integrations.freqtrade.courier import Errand
 
 _SOURCE = Source(Path("freqtrade"), 0, "plain")
 _ALREADY_SETTLED = (ConflictError, TradeStateError)
-_MADE_GOOD_BY_THE_OUTCOME = (*_ALREADY_SETTLED, InputError)
+_MADE_GOOD_BY_THE_OUTCOME = (ForbiddenError, *_ALREADY_SETTLED, InputError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +112,9 @@ def _reduction(trade: Any, record: Record, order: Any, cost: float, account: Acc
     fees = amount * (cost * trade.fee_open + price * trade.fee_close)
     pnl = direction(side_of(record)) * (price - cost) * amount - fees
     terms = {"quantity": _number(amount), "exit_price": price, "pnl": _number(pnl), "at": filled_at(order)}
-    call = methodcaller("reduce_trade", id, exit_id=order.order_id, account=account.name, **terms)
+    call = methodcaller(
+        "reduce_trade", id, exit_id=order.order_id, account=account.name, keep_open=True, **terms
+    )
     errand = Errand(f"exit {order.order_id} of trade {id}", call, _MADE_GOOD_BY_THE_OUTCOME)
     return Report(errand, lambda known: known.status == "partial" and known.exposure is None)
 

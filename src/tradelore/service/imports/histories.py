@@ -17,6 +17,7 @@ from tradelore.core.domain.trade import FILL_PREFIX, Trade
 from tradelore.core.domain.values import MONEY, UNKNOWN
 from tradelore.core.domain.wording import count
 from tradelore.core.market.candles import Series
+from tradelore.service.halts import latch_after_import
 from tradelore.service.imports.candles import store_candles
 from tradelore.service.imports.intake import BATCH_TRADES, FileRead, Intake
 from tradelore.service.imports.sorting import account_with_same_trades, labelled, revision, sort_batch
@@ -137,6 +138,7 @@ class _Import:
             self._catch_up(work)
             body = {"import": self._id, "revisions": self._revisions}
             close_import(work.session, work.draft().append("import.closed", body), prepared)
+            latch_after_import(work)
         if self._service.notary:
             self._service.notary.written()
 

@@ -29,7 +29,7 @@ class DailyLoss(Breaker):
         start, end = (
             to_microseconds(datetime.combine(day, time(), zone)) for day in (today, today + timedelta(days=1))
         )
-        realised = situation.risk.realised(scope, start, end)
+        realised = situation.risk.realised(scope, start)
         losses = by_currency((each.currency, each.amount.copy_negate()) for each in realised)
         return Reading(*total_in(losses, self.currency), until=end)
 

@@ -52,17 +52,26 @@ class Drawdown(Breaker):
                 *total_in({name: curve.below_peak for name, curve in curves.items()}, self.currency)
             )
         names = sorted(name for name in curves if self.currency is None or name in (self.currency, UNKNOWN))
-        unfunded = [name for name in names if (curves[name].balance or 0) <= 0]
-        if unfunded or not names:
-            return Reading(None, unfunded[0] if unfunded else self.currency or UNKNOWN)
-        return Reading(*max((_percent(curves[name]), name) for name in names))
+        # One that losses have emptied is still measured. One that withdrawals have emptied is not.
+        funded = [name for name in names if (curves[name].balance or 0) > 0 or not curves[name].share_of_peak]
+        unfunded = [name for name in names if curves[name].balance is None and curves[name].below_peak]
+        wanted = self.currency or situation.intent.currency
+        if unfunded or not (funded if wanted == UNKNOWN else {wanted, UNKNOWN} & set(funded)):
+            return Reading(None, unfunded[0] if unfunded else wanted)
+        return Reading(*max((_percent(curves[name]), name) for name in funded))
 
     def refusal(self, reading: Reading, intent: Intent, now: int) -> Refusal | None:
         limit, observed = self.bound, reading.observed
         if observed is None:
-            held = "with no currency" if reading.currency == UNKNOWN else f"in {reading.currency}"
-            detail = f"has no known balance {held}, so its drawdown in percent cannot be measured"
-            return Refusal(detail, "when an operator records a deposit")
+            if reading.currency == UNKNOWN:
+                detail = "has no known balance for trades with no currency, so no drawdown in percent"
+                return Refusal(
+                    detail, "on a deposit, or once those trades are corrected with a currency or reset"
+                )
+            detail = (
+                f"has no known balance in {reading.currency}, so its drawdown in percent cannot be measured"
+            )
+            return Refusal(detail, f"when an operator records a deposit in {reading.currency}")
         if observed < limit:
             return None
         if self.max is None:

@@ -14,6 +14,8 @@ from tradelore.core.gate.outcomes import symbol_of
 from tradelore.core.gate.risk import Risk, Scope
 from tradelore.core.gate.rules.limit import EACH, Limit, Reading, Refusal, Situation, by_currency, total_in
 
+_LEAST_SHARE = Decimal("0.001")
+
 
 class Exposure(Limit):
     RULE = "exposure"
@@ -76,4 +78,8 @@ class Exposure(Limit):
         )
         on = f" on {intent.symbol}" if self.symbol else ""
         detail = f"has {held} of exposure{on}, this entry asks for {wanted}, and the limit is {limit}"
-        return Refusal(detail, "as positions close or reservations expire", factor=float(share))
+        return Refusal(
+            detail,
+            "as positions close or reservations expire",
+            factor=float(share) if share >= _LEAST_SHARE else 0.0,
+        )

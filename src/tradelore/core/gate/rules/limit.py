@@ -90,6 +90,10 @@ class Limit(Checked):
             return [account]
         return [None, account] if situation.risk.simulates(account) else [None]
 
+    def answerable(self, scope: Scope) -> Scope:
+        """The scope that a breach measured on `scope` refuses, and may halt."""
+        return scope
+
     def cap(self, scope: Scope, reading: Reading, intent: Intent, now: int) -> Cap:
         measures = {} if reading.observed is None else {"observed": float(reading.observed)}
         refusal = self.refusal(reading, intent, now)
@@ -102,7 +106,7 @@ class Limit(Checked):
             observed=reading.observed,
             lifts="when an operator resumes" if self.latches else refusal.lifts,
             lifts_at=from_microseconds(refusal.lifts_at or 0) if is_timed else None,
-            account=scope,
+            account=self.answerable(scope),
             detail=f"{place(scope)} {refusal.detail}",
             halts=self.latches,
         )

@@ -22,6 +22,9 @@ class StaleFeed(Breaker):
             accounts.update(each.account for each in situation.risk.positions(None))
         return [*sorted(accounts)]
 
+    def answerable(self, scope: Scope) -> Scope:
+        return None if self.account is None else scope
+
     def read(self, scope: Scope, situation: Situation) -> Reading:
         """Observes the seconds of silence."""
         seen_at = situation.risk.feed_seen_at(scope or situation.intent.account)

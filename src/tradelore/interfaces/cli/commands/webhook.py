@@ -35,4 +35,9 @@ def webhook(
         raise InputError(f"--url: {url!r} must start with http:// or https://")
     made = run.call(CREATE_TOKEN, role="feed", name=name or f"{strategy} webhook", account=account)
     print_json(config_block(url, made.token, strategy=strategy, dry_run=dry_run))
+    if not dry_run and not account:
+        warn(
+            "Warning: this makes the bot the broker's feed of account freqtrade-EXCHANGE. If a bot with the "
+            "mixin reports there too, its reports will only tighten the gate; give one of them an account."
+        )
     warn("Save this as a file and give it to freqtrade with a second --config. It holds a secret.")
