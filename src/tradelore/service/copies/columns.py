@@ -27,7 +27,7 @@ def flat(record: Record) -> list[object]:
         cells |= _picked(
             opened[0], "intent_id", "provenance", "entry_price", "exit_price", "quantity", "fees"
         )
-    if verdict := record.verdict:
+    if (verdict := record.verdict) is not None:  # A block is false.
         cells |= _picked(verdict, "intent_id", "action", "stake_factor", "policy", "policy_version") | {
             "allowed_stake": verdict.stake,
             "verdict_rationale": verdict.rationale,

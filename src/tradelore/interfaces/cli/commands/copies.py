@@ -201,7 +201,7 @@ def _bring_key(run: Run, book: Location, contents: "Contents", source: Path | No
         return f"The private signing key was not copied. The book will use {key}, which must be its own."
     return (
         f"The private signing key was not copied. Until you copy {source or 'it'} to {key}, or name it in "
-        "TRADELORE_SIGNING_KEY, the book works but is not signed. If it is lost, see `tradelore key --help`."
+        "TRADELORE_SIGNING_KEY, the book works but is not signed. If lost, run `tradelore key rotate --lost`."
     )
 
 
