@@ -32,11 +32,11 @@ def record_fill(work: Work, request: RecordFill) -> ChangedTrades:
     known = fills.find(work.session, fill.account, fill.id)
     if known and not _replaces(fill, known.fill, request.correction):
         return ChangedTrades(())
-    before, after = _refolded(draft, fill, known.fill if known else None)
+    before, after = refolded(draft, fill, known.fill if known else None)
     opened_with = {each.first.id: None for each in before.values()}
     opened_with |= {each.first.id: to_wire(each.opened_with) for each in after.values()}
     changed = [
-        _changed(draft, each.trade)
+        changed_trade(draft, each.trade)
         for id, each in after.items()
         if id not in before or before[id].trade != each.trade
     ]
@@ -54,7 +54,7 @@ def record_fill(work: Work, request: RecordFill) -> ChangedTrades:
     return ChangedTrades(tuple(stored.trade for stored in changed))
 
 
-def _refolded(draft: Draft, fill: Fill, replaced: Fill | None) -> tuple[dict[str, Folded], dict[str, Folded]]:
+def refolded(draft: Draft, fill: Fill, replaced: Fill | None) -> tuple[dict[str, Folded], dict[str, Folded]]:
     """The trades that this fill can affect, without it and with it."""
     versions = sorted(filter(None, (fill, replaced)), key=lambda each: each.at, reverse=True)
     before: dict[str, Folded] = {}
@@ -71,7 +71,7 @@ def _refolded(draft: Draft, fill: Fill, replaced: Fill | None) -> tuple[dict[str
     return before, after
 
 
-def _changed(draft: Draft, trade: Trade) -> trades.StoredTrade:
+def changed_trade(draft: Draft, trade: Trade) -> trades.StoredTrade:
     known = trades.find(draft.session, trade.account, trade.id)
     if known:
         stated: dict[str, Any] = {field.name: getattr(trade, field.name) for field in fields(Trade)}

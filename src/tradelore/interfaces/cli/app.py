@@ -12,6 +12,8 @@ from tradelore.interfaces.cli.commands import (
     ab,
     audit,
     configuration,
+    copies,
+    corrections,
     doctor,
     gate,
     imports,
@@ -59,6 +61,14 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "prove": seals.prove,
         "key": seals.key,
         "redact": seals.redact,
+        "corrections": corrections.corrections,
+    },
+    "Copy": {
+        "export": copies.export,
+        "load": copies.load,
+        "backup": copies.backup,
+        "restore": copies.restore,
+        "move": copies.move,
     },
     "Check": {"doctor": doctor.doctor, "verify": audit.verify, "rebuild": audit.rebuild},
 }

@@ -25,7 +25,7 @@ from tradelore.core.gate.verdict import Action
 from tradelore.core.operations.operation import Limit
 from tradelore.core.operations.trades import OnTrade
 from tradelore.service.audit.replay import Progress, applying, events_of, require_book, scratch_tables
-from tradelore.service.fills import _changed, _refolded
+from tradelore.service.fills import changed_trade, refolded
 from tradelore.service.gate import judge_in_book
 from tradelore.service.halts import latch, latch_after
 from tradelore.service.reports import settlement
@@ -216,11 +216,11 @@ class _Replay:
         is_refolded = any(self._later.positions.get(each, 0) >= event.sequence for each in positions)
         if is_refolded:
             fill, draft = _fill_of(right), work.draft()
-            before, after = _refolded(draft, fill, known.fill if known else None)
+            before, after = refolded(draft, fill, known.fill if known else None)
             changed = [
                 each for id, each in after.items() if id not in before or before[id].trade != each.trade
             ]
-            rows = [_changed(draft, each.trade).row for each in changed]
+            rows = [changed_trade(draft, each.trade).row for each in changed]
             body = body | {
                 "fill": right.body["fill"],
                 "removed": sorted(before.keys() - after.keys()),
