@@ -91,6 +91,21 @@ def test_a_view_that_hides_trades_fails_verification(filled):
     assert verify(filled).problems[0].startswith("table trades: ")
 
 
+def test_a_trigger_that_swallows_halts_fails_verification(book, service, location):
+    ask(book)
+    sqlite = "CREATE TRIGGER mute BEFORE INSERT ON halts BEGIN SELECT raise(IGNORE); END"
+    edit(
+        service, "CREATE RULE mute AS ON INSERT TO halts DO INSTEAD NOTHING" if "://" in location else sqlite
+    )
+    assert " mute " in verify(service).problems[0]
+
+
+def test_a_missing_table_is_a_failed_verification_and_not_an_error(book, service):
+    ask(book)
+    edit(service, "DROP TABLE halts")
+    assert "cannot be read" in verify(service).problems[0]
+
+
 def test_an_edited_regime_fails_verification(service):
     load(service, candles=[rising_candles(150)])
     assert verify(service).ok

@@ -7,7 +7,20 @@ import pytest
 
 from tests.books.make import fill_book
 from tests.servers import eventually
-from tests.support import activate, ask, call, edit, event_types, lose, opened, record, tables, trade
+from tests.support import (
+    activate,
+    ask,
+    call,
+    edit,
+    event_types,
+    hours,
+    load,
+    lose,
+    opened,
+    record,
+    tables,
+    trade,
+)
 from tradelore import Book, BookError, ConflictError, NotFoundError
 from tradelore.core.domain.wire import to_wire
 from tradelore.core.ledger.notes import Checkpoint, PublicKey
@@ -260,3 +273,59 @@ def test_erasing_without_a_record_or_restoring_after_one_fails_verification(book
     assert "in the book again" in verify(service).problems[0]
     edit(service, "UPDATE texts SET salt = NULL, body = NULL")
     assert "event 3 was erased without a record" in verify(service).problems[0]
+
+
+def test_erasing_a_trade_takes_its_earlier_texts_and_its_fills_too(book, service):
+    load(service, [trade(0, rationale="first"), trade(1, rationale="another trade")])
+    book.correct_trade("t0", rationale="second", reason="why")
+    for number, side in enumerate(["buy", "buy", "sell"]):
+        book.record_fill(
+            id=number,
+            symbol="ES",
+            side=side,
+            quantity=1,
+            price=1,
+            at=hours(number),
+            rationale=f"fill {number}",
+        )
+    assert [call(service, REDACT, trade_id=id).texts for id in ("t0", "fill:0")] == [3, 3]
+    assert [body for _, _, body in tables(service, "texts")["texts"] if body] == [
+        "file1.csv",
+        "another trade",
+    ]
+
+
+def test_naming_the_auditors_key_in_a_forged_log_does_not_pass_for_its_signature(book, service, tmp_path):
+    lose(book, 3)
+    call(service, SIGN_CHECKPOINT)
+    trusted = first_key(service)
+    cut_back_to(service, 3)
+    (tmp_path / "book.key").unlink()
+    call(service, SIGN_CHECKPOINT)
+    with service.writing() as work:
+        work.record("key.added", {"key": str(trusted), "endorsement": None})
+    assert "has signed nothing" in verify(service, kept=Kept(key=trusted)).problems[0]
+
+
+def test_days_get_their_roots_again_after_a_clock_that_jumped_ahead(book, service, clock):
+    sizes = {}
+    for year, day in ((2026, 5), (2027, 5), (2027, 6), (2026, 6), (2026, 7), (2026, 8)):
+        clock.time = datetime(year, 1, day, tzinfo=UTC)
+        sizes[year, day] = int(ask(book).verdict_id[1:])
+        call(service, SIGN_CHECKPOINT)
+    for day in (6, 7):
+        assert (
+            sizes[2026, day]
+            <= call(service, QUERY_CHECKPOINT, day=f"2026-01-0{day}").size
+            < sizes[2026, day + 1]
+        )
+    assert verify(service).problems == ()
+
+
+def test_a_checkpoint_passed_off_as_a_days_root_fails(book, service):
+    signed = call(service, SIGN_CHECKPOINT)
+    with service.writing() as work:
+        work.record(
+            "checkpoint.signed", {"size": signed.size, "day": "2026-01-01", "note": signed.checkpoint}
+        )
+    assert "is not the root of 2026-01-01" in verify(service).problems[0]

@@ -3,12 +3,14 @@ import subprocess
 import sys
 from contextlib import closing
 
+import apsw
 import pytest
 
 import tradelore
 from tests.support import ask, record, tamper, trade
 from tests.support import tradelore as tradelore_process
 from tradelore import BookError
+from tradelore.service.audit.verify import verify
 from tradelore.service.books import open_book
 
 # In a process of its own: closing any handle on the file would drop this one's locks.
@@ -68,6 +70,18 @@ def test_a_redacted_secret_is_in_none_of_the_books_files(tmp_path):
         assert "Erased 43 texts" in result.stdout
         copies = subprocess.run([sys.executable, "-c", _COUNT], check=True, capture_output=True, text=True)
     assert copies.stdout.split() == ["0"]
+
+
+def test_a_damaged_index_fails_verification(tmp_path):
+    path = tmp_path / "book.db"
+    with tradelore.open(path) as book:
+        record(book, trade(0))
+    with closing(apsw.Connection(str(path))) as connection:
+        page = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'trades_by_signal'").get
+    content, start = path.read_bytes(), (page - 1) * 4096
+    path.write_bytes(content[:start] + content[start:].replace(b"breakout", b"breakoff", 1))
+    with closing(open_book(path)) as service:
+        assert "trades_by_signal" in verify(service).problems[0]
 
 
 def test_a_named_book_commits_durably(tmp_path):

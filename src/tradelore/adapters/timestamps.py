@@ -1,5 +1,6 @@
 """RFC 3161 timestamps. Only the SHA-512 hash of a checkpoint leaves the machine."""
 
+from datetime import datetime
 from hashlib import sha512
 from http.client import HTTPException
 from pathlib import Path
@@ -8,6 +9,7 @@ from urllib.request import Request, urlopen
 
 from tradelore.client.files import read_small_text
 from tradelore.core.domain.errors import BookError, InputError
+from tradelore.core.domain.values import parse_time
 from tradelore.service.audit.signatures import CheckTimestamp
 from tradelore.service.notary import Timestamper
 
@@ -51,11 +53,14 @@ def checker(certificate: Path) -> CheckTimestamp:
         raise InputError(f"{certificate}: holds no certificate in PEM") from None
     verifier = library.VerifierBuilder(roots=roots).build()
 
-    def check(message: bytes, reply: bytes) -> bool:
+    def check(message: bytes, reply: bytes) -> datetime | None:
         try:
-            return bool(verifier.verify_message(library.decode_timestamp_response(reply), message))
+            decoded = library.decode_timestamp_response(reply)
+            return (
+                parse_time(decoded.tst_info.gen_time) if verifier.verify_message(decoded, message) else None
+            )
         except (library.VerificationError, ValueError):
-            return False
+            return None
 
     return check
 

@@ -1,7 +1,8 @@
 """Checks of the stored log against itself, and of one set of tables against another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import tee, zip_longest
+from typing import Any
 
 from msgspec import DecodeError
 
@@ -9,7 +10,7 @@ from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import TEXTS_PER_EVENT, Event, text_digest
 from tradelore.core.market.regimes import regimes
 from tradelore.store import candles, log
-from tradelore.store.contract import Session
+from tradelore.store.contract import Row, Session
 from tradelore.store.projection import DERIVED_TABLES
 
 _VIEWS = {"trades": "account, id"}
@@ -17,6 +18,43 @@ _VIEWS = {"trades": "account, id"}
 
 class BrokenLogError(BookError):
     """Names the first record that is not as it was written."""
+
+
+class UnreadableError(Exception):
+    """The database itself refuses a query that a sound book answers."""
+
+
+class Suspect:
+    """A session on a book that may be damaged, which tells that apart from a failure of our own."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.run, self.run_many = session.run, session.run_many
+
+    def one(self, sql: str, values: Sequence[Any] = ()) -> Row | None:
+        return next(iter(self.all(sql, values)), None)
+
+    def all(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        try:
+            return self._session.all(sql, values)
+        except Exception as error:
+            raise _unreadable(error) from error
+
+    def stream(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Row]:
+        try:
+            yield from self._session.stream(sql, values)
+        except Exception as error:
+            raise _unreadable(error) from error
+
+
+def _unreadable(error: Exception) -> Exception:
+    """A lost connection says nothing about the book."""
+    is_outage = any(kind.__name__ == "OperationalError" for kind in type(error).__mro__)
+    return (
+        error
+        if is_outage
+        else UnreadableError(f"the book cannot be read ({str(error).strip().splitlines()[0]})")
+    )
 
 
 def checked_events(session: Session) -> Iterator[tuple[Event, bytes]]:
@@ -67,7 +105,8 @@ def differences(found: Session, expected: Session) -> Iterator[str]:
                 fault = "is not in the log"
             else:
                 row, fault = wanted, "is missing"
-            yield f"table {table}: the row for {' / '.join(map(str, row[:width]))} {fault}"
+            name = " / ".join(str(part) or "the whole book" for part in row[:width])
+            yield f"table {table}: the row for {name} {fault}"
             break
 
 

@@ -1,6 +1,5 @@
 """The book's public keys and signed checkpoints."""
 
-from collections.abc import Iterator
 from datetime import date
 
 from tradelore.core.domain.values import EPOCH, from_microseconds
@@ -49,19 +48,27 @@ def has_news_after(session: Session, size: int) -> bool:
     return session.one(_NEXT_EVENT.format(_NEWS), (size,)) is not None
 
 
-def ended_days(session: Session, today: int) -> list[tuple[int, int]]:
-    """The days, counted from 1970, that have ended unsigned, each with the log's size at its end.
+def ended_day(session: Session, now: int) -> tuple[str, int] | None:
+    """The first day that has ended unsigned, with the log's size at its end.
 
-    A day ends at the first event of a later one, so events stamped by a clock that was set back
-    join the day in progress.
+    A day ends at the first event of a later one. So an event stamped by a clock that was set back joins
+    the day in progress, and so does one stamped beyond today by a clock that has since been put right.
     """
-    first = _first_unsealed(session)
-    return list(_day_ends(session, *first, today)) if first and first[1] < today else []
-
-
-def is_unsealed(session: Session, day: date) -> bool:
-    first = _first_unsealed(session)
-    return first is not None and first[1] <= (day - EPOCH.date()).days
+    today = now // _DAY
+    sealed = session.one(
+        "SELECT size, day FROM checkpoints WHERE day < ? ORDER BY day DESC LIMIT 1", (_name(today),)
+    )
+    size, earliest = (
+        (sealed[0], (date.fromisoformat(sealed[1]) - EPOCH.date()).days + 1) if sealed else (0, 0)
+    )
+    tomorrow = (today + 1) * _DAY
+    first = session.one(_NEXT_EVENT.format(f"{_NEWS} AND recorded_at < ?"), (size, tomorrow))
+    if first is None or (day := max(earliest, first[1] // _DAY)) >= today:
+        return None
+    later = session.one(
+        _NEXT_EVENT.format("recorded_at >= ? AND recorded_at < ?"), (first[0], (day + 1) * _DAY, tomorrow)
+    )
+    return _name(day), later[0] - 1 if later else log.size(session)
 
 
 def without_timestamp(session: Session, limit: int) -> list[int]:
@@ -77,20 +84,5 @@ def sequence_of(session: Session, size: int) -> int:
     return int(session.all("SELECT max(sequence) FROM checkpoints WHERE size = ?", (size,))[0][0])
 
 
-def _first_unsealed(session: Session) -> tuple[int, int] | None:
-    """The first event after the last daily root, and its day."""
-    sealed = session.one("SELECT size, day FROM checkpoints WHERE day IS NOT NULL ORDER BY day DESC LIMIT 1")
-    sql = _NEXT_EVENT.format(_NEWS)
-    row = session.one(sql, (sealed[0] if sealed else 0,))
-    earliest = (date.fromisoformat(sealed[1]) - EPOCH.date()).days + 1 if sealed else 0
-    return (row[0], max(earliest, row[1] // _DAY)) if row else None
-
-
-def _day_ends(session: Session, sequence: int, day: int, today: int) -> Iterator[tuple[int, int]]:
-    sql = _NEXT_EVENT.format("recorded_at >= ?")
-    while day < today:
-        later = session.one(sql, (sequence, (day + 1) * _DAY))
-        yield day, later[0] - 1 if later else log.size(session)
-        if later is None:
-            return
-        sequence, day = later[0], later[1] // _DAY
+def _name(day: int) -> str:
+    return f"{from_microseconds(day * _DAY):%Y-%m-%d}"

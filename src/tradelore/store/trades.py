@@ -134,13 +134,6 @@ def exits(session: Session, account: str, id: str) -> list[tuple[str | None, Exi
     return [(row[-1], EXIT_FORMAT.decode(row, texts)) for row in rows]
 
 
-def exit_texts(session: Session, account: str, id: str) -> list[int | None]:
-    rows = session.all(
-        "SELECT rationale, context FROM exits WHERE account = ? AND trade_id = ?", (account, id)
-    )
-    return [text for row in rows for text in row]
-
-
 def put_add(session: Session, account: str, id: str, add: dict[str, Any]) -> None:
     row = (account, id, *(add[name] for name in ADD_FORMAT.columns))
     session.run(f"INSERT INTO adds VALUES ({marks(len(row))})", row)

@@ -223,6 +223,14 @@ def test_an_auditor_checks_a_book_by_checkpoint_key_and_receipts_and_a_verdict_b
         run("verify", "--proof", proof)[0] == run("verify", "--checkpoint", "kept", "--db", "gone.db")[0] == 1
     )
     assert run("verify", "--checkpoint", ledger)[0] == run("prove", "v1")[0] == 2
+    (tmp_path / "public.key").write_text(tradelore("key", "list").stdout)
+    assert run("verify", "--key", "public.key")[0] == 0
+
+
+def test_no_output_replaces_the_signing_key(run):
+    run(*GATE, "--db", "own.db")
+    assert run("prove", "v3", "--db", "own.db", "--out", "own.db.key")[0] == 2
+    assert run("checkpoint", "--db", "own.db")[0] == 0
 
 
 def test_doctor_names_where_a_setting_came_from_and_fails_on_a_bad_book(run, ledger):

@@ -67,6 +67,13 @@ class Run:
 
         return Listing(Console())
 
+    @property
+    def own_files(self) -> list[Path | None]:
+        """The book's files and its key, which no output may replace."""
+        book = self.settings.values.db
+        ends = ("", "-wal", "-shm", "-import", ".key") if isinstance(book, Path) else ()
+        return [self.settings.values.signing_key, *(Path(f"{book}{end}") for end in ends)]
+
     def call(self, operation: Operation[Q, R], /, **fields: object) -> R:
         request = operation.request.parse(fields)
         if not self.book.store.exists():

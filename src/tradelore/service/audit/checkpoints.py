@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tradelore.core.domain.errors import BookError, NotFoundError
-from tradelore.core.domain.values import from_microseconds
 from tradelore.core.ledger.notes import encoded, signed_note, succession
 from tradelore.core.operations import audit as declared
 from tradelore.core.operations.audit import Keys, SignedCheckpoint
@@ -11,14 +10,12 @@ from tradelore.service.keyfile import Signer, new_signer, read_signers, write_si
 from tradelore.service.work import Work
 from tradelore.store import log, seals
 
-_DAY = 86_400_000_000
-
 
 def sign_checkpoint(work: Work, request: object = None) -> SignedCheckpoint:
     """Signs nothing new if nothing but checkpoints has been logged since the last one."""
     signer, newest = signer_of(work), seals.checkpoint(work.session)
-    for day, size in seals.ended_days(work.session, work.now // _DAY):
-        _sign(work, signer, size, f"{from_microseconds(day * _DAY):%Y-%m-%d}")
+    while ended := seals.ended_day(work.session, work.now):
+        _sign(work, signer, ended[1], ended[0])
     if newest is None or seals.has_news_after(work.session, newest.size):
         _sign(work, signer, log.size(work.session), None)
     return query_checkpoint(work, declared.CheckpointRequest())
@@ -26,7 +23,8 @@ def sign_checkpoint(work: Work, request: object = None) -> SignedCheckpoint:
 
 def query_checkpoint(work: Work, request: declared.CheckpointRequest) -> SignedCheckpoint:
     day = request.day.isoformat() if request.day else None
-    if request.day and (request.day >= work.time.date() or seals.is_unsealed(work.session, request.day)):
+    unsigned = seals.ended_day(work.session, work.now) if day else None
+    if day and day >= (unsigned[0] if unsigned else work.time.date().isoformat()):
         raise NotFoundError(f"{day} has no root yet; the first checkpoint after its end signs one")
     if found := seals.checkpoint(work.session, day):
         return found

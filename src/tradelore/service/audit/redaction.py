@@ -4,7 +4,8 @@ from tradelore.core.operations.audit import REDACT, Redacted, RedactRequest
 from tradelore.core.operations.trades import OnTrade
 from tradelore.service.trades import named
 from tradelore.service.work import Work
-from tradelore.store import log, trades, verdicts
+from tradelore.store import log, verdicts
+from tradelore.store.projection.mentions import texts_of_trade
 
 
 def redact(work: Work, request: RedactRequest) -> Redacted:
@@ -23,10 +24,8 @@ def _named_texts(work: Work, request: RedactRequest) -> list[int | None]:
         body = verdicts.named(work.session, request.verdict_id).body
         return [body["rationale"], body["context"]]
     if request.trade_id:
-        stored = named(work.session, OnTrade(id=request.trade_id, account=request.account))
-        return trades.FORMAT.text_ids([stored.row]) + trades.exit_texts(
-            work.session, stored.stated.account, stored.stated.id
-        )
+        trade = named(work.session, OnTrade(id=request.trade_id, account=request.account)).stated
+        return list(texts_of_trade(work.session, trade.account, trade.id))
     return []
 
 

@@ -3,16 +3,22 @@
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from tradelore.core.domain.events import Event
+from tradelore.core.domain.values import from_microseconds
+from tradelore.core.domain.wire import time_text
 from tradelore.core.ledger.notes import Checkpoint, PublicKey
 from tradelore.core.ledger.trust import is_endorsed, trusted_keys
 from tradelore.store import log, seals, verdicts
 from tradelore.store.audit import BrokenLogError
 from tradelore.store.contract import Session
 
-CheckTimestamp = Callable[[bytes, bytes], bool]
-"""Whether an RFC 3161 reply is a trusted authority's, for this message."""
+CheckTimestamp = Callable[[bytes, bytes], datetime | None]
+"""The time in an RFC 3161 reply, if that is a trusted authority's and for this message."""
+
+_PROMPTLY = timedelta(hours=1)
+_MOST_NOTES = 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,8 +39,17 @@ class Signatures:
         self._log = replayed
         self._kept = kept
         self._chain: list[tuple[str, str | None]] = []
-        self.signed_events = self.checkpoints = self.timestamps = 0
+        self._signed: dict[str, int] = {}
+        self.checkpoints = self.timestamps = 0
+        self.last_timestamp: datetime | None = None
         self.notes: list[str] = []
+
+    @property
+    def signed_events(self) -> int:
+        """Anyone can put a public key in a log, so only what a trusted key has signed counts."""
+        return max(
+            (self._signed.get(str(key), 0) for key in trusted_keys(self._chain, self._kept.key)), default=0
+        )
 
     def check(self, event: Event) -> None:
         if event.type == "key.added":
@@ -91,16 +106,25 @@ class Signatures:
             )
         if not checkpoint.signer([PublicKey.parse(self._chain[-1][0])]):
             raise BrokenLogError(f"the checkpoint of event {event.sequence} has a forged signature")
+        day = event.body["day"]
+        if day is not None and seals.ended_day(self._log, event.recorded_at) != (day, checkpoint.size):
+            raise BrokenLogError(f"the checkpoint of event {event.sequence} is not the root of {day}")
         self.checkpoints += 1
-        self.signed_events = max(self.signed_events, checkpoint.size)
+        self._signed[self._chain[-1][0]] = max(self._signed.get(self._chain[-1][0], 0), checkpoint.size)
 
     def _check_timestamp(self, event: Event) -> None:
-        note = log.event_at(self._log, event.body["checkpoint"]).body["note"]
+        signed = log.event_at(self._log, event.body["checkpoint"])
         if self._kept.check_timestamp is None:
             unchecked = "The book has timestamps. They are checked only against an authority's certificate."
             self.notes += [unchecked] * (unchecked not in self.notes)
-        elif self._kept.check_timestamp(note.encode(), b64decode(event.body["reply"])):
-            self.timestamps += 1
+        elif at := self._kept.check_timestamp(signed.body["note"].encode(), b64decode(event.body["reply"])):
+            self.timestamps, self.last_timestamp = self.timestamps + 1, at
+            claimed = from_microseconds(signed.recorded_at)
+            if abs(at - claimed) > _PROMPTLY and len(self.notes) < _MOST_NOTES:
+                self.notes.append(
+                    f"The checkpoint of event {signed.sequence} is dated {time_text(claimed)}, "
+                    f"but the authority saw it at {time_text(at)}."
+                )
         else:
             raise BrokenLogError(
                 f"the timestamp of event {event.sequence} is not that authority's, for its checkpoint"

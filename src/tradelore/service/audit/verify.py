@@ -1,6 +1,7 @@
 """`verify`: replay the log into a scratch book, check everything on the way, and compare the tables."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from tradelore.core.domain.events import Event
 from tradelore.core.gate.logged import logged_judgement, without_words
@@ -8,8 +9,8 @@ from tradelore.service.audit.replay import Progress, applying, events_of, requir
 from tradelore.service.audit.signatures import Kept, Signatures
 from tradelore.service.gate import judge_in_book
 from tradelore.service.service import Service
-from tradelore.store import configuration, log, projection, verdicts
-from tradelore.store.audit import BrokenLogError, candle_faults, differences
+from tradelore.store import configuration, log, projection, structure, verdicts
+from tradelore.store.audit import BrokenLogError, Suspect, UnreadableError, candle_faults, differences
 from tradelore.store.contract import Session
 
 
@@ -25,8 +26,16 @@ class Verification:
     """How many were derived and decided again."""
     checkpoints: int = 0
     timestamps: int = 0
+    last_timestamp: datetime | None = None
+    """By the authority's clock."""
     root: str | None = None
     """The Merkle root in hexadecimal, if the log is sound."""
+
+    @property
+    def can_be_rebuilt(self) -> bool:
+        """Whether all that is wrong is in tables that the log determines."""
+        tables = {problem.partition(":")[0].removeprefix("table ") for problem in self.problems}
+        return self.root is not None and tables <= projection.DERIVED_TABLES.keys()
 
 
 def verify(service: Service, progress: Progress | None = None, kept: Kept | None = None) -> Verification:
@@ -35,11 +44,19 @@ def verify(service: Service, progress: Progress | None = None, kept: Kept | None
     if (kept.checkpoints or kept.receipts) and not service.store.exists():
         return Verification(ok=False, problems=(f"the book at {service.store.name} is gone or empty",))
     require_book(service)
+    try:
+        return _verified(service, progress, kept)
+    except UnreadableError as error:
+        return Verification(ok=False, problems=(str(error),))
+
+
+def _verified(service: Service, progress: Progress | None, kept: Kept) -> Verification:
     recomputed, root = 0, None
     with service.reading() as work, scratch_tables() as scratch:
+        book = Suspect(work.session)
         signatures = Signatures(scratch, kept)
         try:
-            for event, payload in events_of(work.session, progress):
+            for event, payload in events_of(book, progress):
                 log.insert(scratch, event, payload)
                 with applying(event):
                     signatures.check(event)
@@ -47,18 +64,23 @@ def verify(service: Service, progress: Progress | None = None, kept: Kept | None
                     projection.apply(scratch, event)
             problems = list(signatures.against_kept())
             root = None if problems else log.root(scratch).hex()
-            problems += (*differences(work.session, scratch), *candle_faults(work.session))
+            problems += (
+                *differences(book, scratch),
+                *candle_faults(book),
+                *structure.faults(service.store, book),
+            )
         except BrokenLogError as error:
             problems = [str(error)]
         return Verification(
             ok=not problems,
             problems=tuple(problems),
             notes=tuple(signatures.notes),
-            events=log.size(work.session),
+            events=log.size(book),
             signed_events=signatures.signed_events,
             verdicts=recomputed,
             checkpoints=signatures.checkpoints,
             timestamps=signatures.timestamps,
+            last_timestamp=signatures.last_timestamp,
             root=root,
         )
 

@@ -47,7 +47,10 @@ def restore(path: Path, location: Location, bars: Bars = no_bars) -> Contents:
     with closing(_opened_backup(path)) as source:
         verification = verify(source, bars("Verifying the backup"))
         if not verification.ok:
-            raise BookError(f"{path} fails verification, so nothing was restored: {verification.problems[0]}")
+            mend = f". Its log is sound: run `tradelore rebuild --db {path}`" * verification.can_be_rebuilt
+            raise BookError(
+                f"{path} fails verification, so nothing was restored: {verification.problems[0]}{mend}"
+            )
         with source.reading() as work:
             if log.root(work.session).hex() != verification.root:
                 raise BookError(f"{path} is being written to; restore from a `tradelore backup` of it")

@@ -13,6 +13,7 @@ from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.wording import count
 from tradelore.core.ledger.notes import Checkpoint, PublicKey
 from tradelore.core.operations.audit import Proof
+from tradelore.interfaces.cli.cells import when
 from tradelore.interfaces.cli.options import option
 from tradelore.interfaces.cli.run import NO, Run, command, progress_bars
 from tradelore.service.audit import replay
@@ -31,7 +32,9 @@ def verify(
     checkpoint: Annotated[
         list[Path] | None, option("A checkpoint that you kept. Repeat for more.", "FILE")
     ] = None,
-    key: Annotated[str | None, option("The public key that you trust, or a file with it.", "KEY")] = None,
+    key: Annotated[
+        str | None, option("The public key that you trust, or a file whose first key it is.", "KEY")
+    ] = None,
     receipts: Annotated[Path | None, option("Receipts that a client kept.", "FILE")] = None,
     timestamp_ca: Annotated[
         Path | None, option("The timestamp authority's root certificate.", "FILE")
@@ -85,7 +88,8 @@ def read_checkpoint(path: Path) -> tuple[str, Checkpoint]:
 
 def _public_key(given: str) -> PublicKey:
     try:
-        return PublicKey.parse(given if given.startswith("tradelore/") else read_small_text(Path(given)))
+        words = [given] if given.startswith("tradelore/") else read_small_text(Path(given)).split()
+        return PublicKey.parse(next((word for word in words if word.startswith("tradelore/")), ""))
     except ValueError as error:
         raise InputError(f"--key: {error}") from None
 
@@ -101,14 +105,14 @@ def _show(out: "Listing", result: Verification, kept: Kept) -> None:
     if not result.ok:
         out.line("The book fails verification.", "bold red")
         out.bullets(result.problems)
-        mendable = result.root and not any(problem.startswith("table candles") for problem in result.problems)
         out.line(
             "The log is sound, so `tradelore rebuild` mends this."
-            if mendable
+            if result.can_be_rebuilt
             else "Keep this copy as evidence."
         )
         return
     out.line("The book is sound.", "bold green")
+    last = when(result.last_timestamp)
     held = [
         count(len(each), name)
         for name, each in (("checkpoint", kept.checkpoints), ("receipt", kept.receipts))
@@ -121,7 +125,11 @@ def _show(out: "Listing", result: Verification, kept: Kept) -> None:
             (
                 "Checkpoints",
                 f"{result.checkpoints:,}"
-                + (f", {result.timestamps:,} timestamped" if kept.check_timestamp else ""),
+                + (
+                    f", {result.timestamps:,} timestamped, the last at {last} UTC"
+                    if kept.check_timestamp
+                    else ""
+                ),
             ),
             ("Kept elsewhere", f"{' and '.join(held)}, all matching" if held else "nothing given"),
             ("Root", result.root or ""),

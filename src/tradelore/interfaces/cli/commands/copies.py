@@ -63,7 +63,7 @@ def export(
     require_book(run.book)
     with run.book.reading() as work:
         contents = contents_of(work.session)
-        check_outputs([file], keep=_own_files(run, contents))
+        check_outputs([file], keep=[*run.own_files, _key_path(run, run.settings.values.db, contents)])
         if full:
             _write(file, lambda progress: full_export(work.session, progress))
         else:
@@ -96,7 +96,7 @@ def backup(run: Run, file: Annotated[Path, _file("A new file, such as backup.db.
 
     if str(file).startswith(("postgresql:", "postgres:")):
         raise InputError("a backup is a file; `tradelore move --to URL` copies a book to PostgreSQL")
-    check_outputs([file], keep=_own_files(run))
+    check_outputs([file], keep=run.own_files)
     with progress_bars() as bars:
         contents = whole.backup(run.book, file, bars)
     _report(run, f"Backed the book up to {file}.", file, contents, _keep_key(run, contents))
@@ -125,7 +125,7 @@ def move(run: Run, to: Annotated[str, option("A postgresql:// URL or a path.", "
     except ValueError as error:
         raise InputError(f"--to: {error}") from None
     if isinstance(target, Path):
-        check_outputs([target], keep=_own_files(run))
+        check_outputs([target], keep=run.own_files)
     with progress_bars() as bars:
         contents = whole.move(run.book, target, bars)
     source = _key_path(run, run.settings.values.db, contents)
@@ -170,13 +170,6 @@ def _write(file: Path | None, produce: Callable[[Progress | None], Iterable[str]
         else:
             pipe.buffer.writelines(map(str.encode, lines))
     return written
-
-
-def _own_files(run: Run, contents: "Contents | None" = None) -> list[Path | None]:
-    book = run.settings.values.db
-    ends = ("", "-wal", "-shm", "-import", ".key") if isinstance(book, Path) else ()
-    key = _key_path(run, book, contents) if contents else run.settings.values.signing_key
-    return [key, *(Path(f"{book}{end}") for end in ends)]
 
 
 def _key_path(run: Run, book: Location, contents: "Contents") -> Path | None:

@@ -57,7 +57,7 @@ def try_on_history(run: Run, name: Named, html: Html = None) -> None:
         raise InputError(
             f"there is no book at {run.book.store.name} yet; use `whatif FILE --policy` on a file"
         )
-    check_outputs([html], keep=[Path(name), run.settings.values.db])
+    check_outputs([html], keep=[Path(name), *run.own_files])
     policy = load_policy(name)
     with progress_bars() as bar:
         report = replay_book(

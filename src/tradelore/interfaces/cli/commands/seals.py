@@ -67,7 +67,7 @@ def prove(
         proof = run.call(audit.PROVE, **fields)
     sequence = json.loads(proof.verdict.event)["sequence"] if proof.verdict else None
     path = out or Path(f"v{sequence}.proof.json" if sequence else "log.proof.json")
-    check_outputs([path], keep=[extends, run.settings.values.db])
+    check_outputs([path], keep=[extends, *run.own_files])
     write_whole(path, json.dumps(to_wire(proof), indent=1) + "\n")
     run.show(
         {"file": str(path)},
@@ -102,7 +102,9 @@ def redact(
         str | None, option("Every text that holds this. `-` reads it from standard input.", "TEXT")
     ] = None,
     verdict: Annotated[str | None, option("This verdict's rationale and context.", "ID")] = None,
-    trade: Annotated[str | None, option("This trade's texts, and its exits'.", "ID")] = None,
+    trade: Annotated[
+        str | None, option("This trade's texts, past and present, with its exits' and fills'.", "ID")
+    ] = None,
     account: Annotated[str | None, option("Needed if several accounts have that trade.", "NAME")] = None,
 ) -> None:
     """Erase free text for good, such as a pasted secret. The log still verifies."""

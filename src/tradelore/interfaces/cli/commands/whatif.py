@@ -53,7 +53,7 @@ def whatif(
         raise InputError(
             f"there is no book at {run.book.store.name} yet; name a file to replay, or import one"
         )
-    check_outputs([html, factors], keep=[*(files or []), *map(Path, policy or []), run.settings.values.db])
+    check_outputs([html, factors], keep=[*(files or []), *map(Path, policy or []), *run.own_files])
     policies = [load_policy(each) for each in policy or []]
     with progress_bars() as bar:
         if files:
@@ -80,7 +80,7 @@ def demo(run: Run, html: Html = None) -> None:
     from tradelore.service.imports.histories import import_histories
     from tradelore.service.whatif import replay_book
 
-    check_outputs([html], keep=[run.settings.values.db])
+    check_outputs([html], keep=[*run.own_files])
     trades = (SourceTrade(trade, f"trade {trade.id}") for trade in seeded_history())
     history = History("seeded demo history", "seeded", trades)
     with scratch_book() as book:
