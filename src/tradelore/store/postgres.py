@@ -126,6 +126,7 @@ class PostgresStore:
                 self._migrate()
             with self._connection(self._locking()) as connection:
                 self._refuse_newer(connection)
+                self._require_import_lock()
                 yield _Session(connection)
 
     @contextmanager
@@ -133,7 +134,11 @@ class PostgresStore:
         with self._failures(), self._connect() as connection:
             connection.execute(f"SET statement_timeout = {IMPORT_WAIT_SECONDS * 1000}".encode())
             connection.execute(f"SELECT pg_advisory_lock({self._lock_key('import')})".encode())
-            yield
+            self._import_locks[threading.get_ident()] = connection
+            try:
+                yield
+            finally:
+                del self._import_locks[threading.get_ident()]
 
     def scrub(self) -> None:
         with self._failures(), self._connect() as connection:
@@ -148,11 +153,22 @@ class PostgresStore:
     def _start(self) -> None:
         self._process = os.getpid()
         self._idle: list[Connection] = []
+        self._import_locks: dict[int, Connection] = {}
         self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
 
     def _check_process(self) -> None:
         if self._process != os.getpid():  # psycopg does not close a parent's connection in its child.
             self._start()
+
+    def _require_import_lock(self) -> None:
+        """The lock dies with its connection, and another import may then take over the staged trades."""
+        if lock := self._import_locks.get(threading.get_ident()):
+            try:
+                lock.execute("SELECT 1")
+            except psycopg.Error as error:
+                raise BookError(
+                    f"the connection to the book at {self.name} was lost; run the import again"
+                ) from error
 
     def _open(self) -> bool:
         """Whether there is a book. An older one is migrated."""

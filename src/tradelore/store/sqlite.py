@@ -28,6 +28,7 @@ _CACHE_KIBIBYTES = 32_768
 _CAUSES: dict[type[apsw.Error], str] = {
     apsw.BusyError: "is locked by another process; try again when that one has finished",
     apsw.FullError: "cannot grow because the disk is full; free some space",
+    apsw.IOError: "cannot be read or written; its disk is full or failing, or a quota is reached",
     apsw.NotADBError: "is not a Tradelore book; check --db or TRADELORE_DB",
     apsw.CorruptError: "is damaged; restore it from a backup",
     apsw.ReadOnlyError: "is read-only; check the permissions of the file and its folder",
@@ -97,7 +98,8 @@ class SqliteStore:
         self._durable = durable
         self._closed = False
         self._start()
-        with self._failures():
+        # Even reading needs some space. A book opened without it works as soon as there is some.
+        with self._failures(), suppress(apsw.IOError):
             if reader := self._connect(create=False):
                 self._readers.append(reader)
 
