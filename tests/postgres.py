@@ -5,15 +5,18 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import Any, Self
 
 import psycopg
 
 _USER = "tradelore"
 
 
-def programs():
+def programs() -> Path | None:
     """The folder with `initdb`, or None."""
     if on_path := shutil.which("initdb"):
         return Path(on_path).parent
@@ -21,12 +24,12 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, *, durable=False):
-        self._programs = programs()
+    def __init__(self, *, durable: bool = False) -> None:
+        self._programs = programs() or Path()
         self._options = "" if durable else "-c fsync=off"
         self._books = count()
         # PostgreSQL refuses to run as root, and another user must be able to reach its folder.
-        self._as = {"user": "nobody"} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
+        self._as: dict[str, Any] = {"user": "nobody"} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
         self.folder = Path(tempfile.mkdtemp(prefix="tradelore-postgres-"))
         if self._as:
             shutil.chown(self.folder, "nobody")
@@ -37,34 +40,42 @@ class Postgres:
         self.port = self._held.getsockname()[1]
         self.url = f"postgresql://{_USER}@127.0.0.1:{self.port}/postgres"
 
-    def new_book(self):
+    def new_book(self) -> str:
         return f"{self.url}?book=book_{next(self._books)}"
 
-    def run(self, sql):
+    def run(self, sql: str) -> Any:
         with psycopg.connect(self.url, autocommit=True) as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
 
-    def start(self):
+    def start(self) -> None:
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= {self._options}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
 
-    def stop(self, mode="fast"):
+    def stop(self, mode: str = "fast") -> None:
         """`immediate` is a crash."""
         self._run("pg_ctl", "stop", "--wait", "--mode", mode)
 
-    def _run(self, program, *arguments):
+    @contextmanager
+    def down(self, mode: str) -> Iterator[None]:
+        self.stop(mode)
+        try:
+            yield
+        finally:
+            self.start()
+
+    def _run(self, program: str, *arguments: str | Path) -> None:
         command = [self._programs / program, "--pgdata", self.folder / "data", *arguments]
         subprocess.run(command, check=True, cwd=self.folder, stdout=subprocess.DEVNULL, **self._as)
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         self._run(
             "initdb", "--username", _USER, "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync"
         )
         self.start()
         return self
 
-    def __exit__(self, *error):
+    def __exit__(self, *error: object) -> None:
         if (self.folder / "data" / "postmaster.pid").exists():
             self.stop("immediate")
         self._held.close()

@@ -118,14 +118,13 @@ class Model:
 
     def _limits(self, trades, stake, now):
         held = [(True, each.cost) for each in trades if each.held] + list(self._reserved(now))
-        realised = [exit for each in trades for exit in each.exits]
-        realised += [(each.closed_at, -each.entry_fees) for each in trades if each.closed_at]
-        if -sum(amount for at, amount in realised if at.date() == now.date()) >= MAX_DAILY_LOSS:
+        if -sum(_realised_today(trades, now)) >= MAX_DAILY_LOSS:
             return 0
         if sum(takes_slot for takes_slot, _ in held) >= MAX_POSITIONS:
             return 0
         room = max(0, MAX_EXPOSURE - sum(exposure for _, exposure in held))
-        return min(1, Fraction(floor(Fraction(room) / stake * 10**9), 10**9))
+        share = Fraction(floor(Fraction(room) / stake * 10**9), 10**9)
+        return min(1, share) if share >= Fraction(1, 1000) else 0
 
     def _reserved(self, now):
         """Once a later entry was allowed past its expiry, no step back of the clock revives a reservation."""
@@ -145,6 +144,15 @@ class Model:
                 if is_due := count >= (5 if refused == probed else 4):
                     count, probed = 0, refused
         return Fraction(1, 4) if is_due else 0
+
+
+def _realised_today(trades, now):
+    """A trade's last exit bears its entry fees. An exit dated a little ahead counts if it is a loss."""
+    for trade in trades:
+        for place, (at, amount) in enumerate(trade.exits, 1):
+            net = amount - trade.entry_fees * (not trade.held and place == len(trade.exits))
+            if at.date() >= now.date() and at <= now + timedelta(hours=15 if net < 0 else 0):
+                yield net
 
 
 def _expectancy(trades, setup, now):

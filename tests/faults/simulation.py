@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from contextlib import closing
 from datetime import timedelta
 from decimal import Decimal
 
@@ -62,7 +63,8 @@ class Simulation:
         while self._undelivered:
             self._deliver_late()
         self._compare("the end")
-        verification = verify(self._service)
+        with closing(opened(self._location)) as auditor:
+            verification = verify(auditor)
         assert (verification.problems, verification.verdicts) == ((), len(self._verdicts))
 
     def close(self):
