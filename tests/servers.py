@@ -29,6 +29,7 @@ class Server:
         self.book = book
         self.log = log or book.with_suffix(".log")
         self.process = None
+        settings.setdefault("signing_key", self.log.with_name("book.key"))
         self._settings = {f"TRADELORE_{name.upper()}": str(value) for name, value in settings.items()}
         self._tokens = {}
         self._clients = []

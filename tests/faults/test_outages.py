@@ -7,9 +7,8 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from tests.faults import writers
-from tests.faults.served import ServerOn
 from tests.postgres import Postgres, programs
-from tests.servers import eventually
+from tests.servers import Server, eventually
 from tests.support import ask, missing, opened, record, trade
 from tradelore import Book, BookError
 from tradelore.service.audit.signatures import Kept
@@ -57,7 +56,7 @@ def first_block(book):
 def survives(location, folder, outage, cause):
     with (
         closing(opened(location, wait_seconds=0.2)) as service,
-        ServerOn(location, folder / "server.log", wait_seconds=0.2) as server,
+        Server(location, folder / "server.log", wait_seconds=0.2) as server,
     ):
         books = (Book(service), server.connect())
         before = [ask(book) for book in books]
@@ -95,7 +94,7 @@ def test_a_file_that_may_not_grow_blocks_entries_until_it_may(tmp_path):
     resource = pytest.importorskip("resource")
     if not hasattr(resource, "prlimit"):
         pytest.skip("only Linux can limit another process")
-    with ServerOn(tmp_path / "book.db", tmp_path / "server.log") as server:
+    with Server(tmp_path / "book.db", tmp_path / "server.log") as server:
         book, usual = server.connect(), resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (100_000, usual[1]))
         assert "disk is full" in first_block(book).rationale

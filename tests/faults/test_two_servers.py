@@ -4,8 +4,7 @@ from threading import Barrier
 
 import pytest
 
-from tests.faults.served import ServerOn
-from tests.servers import PATIENCE_SECONDS
+from tests.servers import PATIENCE_SECONDS, Server
 from tests.support import SETUP, activate, ask, opened, tables
 from tradelore.service.audit.verify import verify
 
@@ -24,7 +23,7 @@ def clients(location, tmp_path):
     """Every other one talks to the second server."""
     with ExitStack() as stack:
         servers = [
-            stack.enter_context(ServerOn(location, tmp_path / f"{name}.log", wait_seconds=PATIENCE_SECONDS))
+            stack.enter_context(Server(location, tmp_path / f"{name}.log", wait_seconds=PATIENCE_SECONDS))
             for name in ("one", "other")
         ]
         yield [servers[number % 2].connect(name=f"bot-{number}") for number in range(CLIENTS)]

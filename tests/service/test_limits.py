@@ -381,3 +381,13 @@ def test_an_allow_is_not_repeated_under_a_halt(book):
     book.halt()
     with pytest.raises(tradelore.ConflictError, match="before the halt"):
         ask(book, intent_id="a")
+
+
+def test_a_closing_gain_dated_ahead_does_not_undo_todays_partial_loss(book, service, clock):
+    activate(service, "[limits.daily_loss]\nmax = 100")
+    book.open_trade(id="a", **SETUP)
+    book.reduce_trade("a", pnl=-200)
+    book.close_trade("a", pnl=150, closed_at=clock.time + timedelta(seconds=15))
+    assert refusal(ask(book)) == ("daily_loss", 100, 200)
+    clock.advance(seconds=15)
+    assert ask(book).allow

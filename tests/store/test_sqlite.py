@@ -1,7 +1,11 @@
+import multiprocessing
 import os
 import subprocess
 import sys
 from contextlib import closing
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import apsw
 import pytest
@@ -12,6 +16,7 @@ from tests.support import tradelore as tradelore_process
 from tradelore import BookError
 from tradelore.service.audit.verify import verify
 from tradelore.service.books import open_book
+from tradelore.store import migrations
 
 # In a process of its own: closing any handle on the file would drop this one's locks.
 _COUNT = "import glob; print(sum(open(p, 'rb').read().count(b'hunter2') for p in glob.glob('book.db*')))"
@@ -82,6 +87,33 @@ def test_a_damaged_index_fails_verification(tmp_path):
     path.write_bytes(content[:start] + content[start:].replace(b"breakout", b"breakoff", 1))
     with closing(open_book(path)) as service:
         assert "trades_by_signal" in verify(service).problems[0]
+
+
+def verify_as_a_stranger(path):
+    if not os.geteuid():
+        os.setuid(65534)
+    with closing(open_book(path)) as service:
+        assert verify(service).verdicts == 1
+        assert "memory is unavailable" in ask(Book(service)).rationale
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX permissions")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_book_in_a_folder_that_cannot_be_written_still_verifies(monkeypatch):
+    # The stranger may not be able to read the checkout either.
+    monkeypatch.setattr(migrations, "scripts_after", cache(migrations.scripts_after))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "book.db")
+        with closing(open_book(path)) as service:
+            ask(Book(service))
+            assert verify(service).ok
+        path.chmod(0o444)
+        path.parent.chmod(0o555)
+        child = multiprocessing.get_context("fork").Process(target=verify_as_a_stranger, args=(path,))
+        child.start()
+        child.join()
+        path.parent.chmod(0o700)
+    assert child.exitcode == 0
 
 
 def test_a_named_book_commits_durably(tmp_path):

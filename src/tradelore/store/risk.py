@@ -1,8 +1,9 @@
 """What the hard limits read from the tables. Each query is bounded by what is open or recent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from tradelore.core.domain.trade import Trade, open_exposure
 from tradelore.core.domain.values import SIMULATED, to_microseconds
@@ -14,12 +15,20 @@ from tradelore.store.contract import Session
 
 _CLOSED = (
     "SELECT account, provenance, unconfirmed, learned_at, symbol_key, currency, pnl, entered_at, id "
-    "FROM trades WHERE learned_at >= ? AND learned_at <= ?"
+    "FROM trades WHERE learned_at >= ?"
 )
 _OPEN = f"SELECT {', '.join(trades.COLUMNS)} FROM trades WHERE learned_at IS NULL AND status != 'invalidated'"
 _RESERVED = (
     "SELECT account, symbol_key, currency, exposure, takes_slot, until FROM reservations WHERE until > ?"
 )
+
+
+class _Closed(NamedTuple):
+    result: Realised
+    account: str
+    id: str
+    entered_at: int
+    unconfirmed: bool
 
 
 class StoredRisk:
@@ -44,23 +53,22 @@ class StoredRisk:
 
     def realised(self, scope: Scope, since: int) -> Iterator[Realised]:
         since = max(since, tracks.reset_at(self._session, scope) + 1)
-        for closed, account, id, entered_at in self._closed(scope, since):
-            if entered_at < since:  # What earlier exits realised belongs to their own day.
-                earlier = (each.amount for each in self._exits(account, id, closed) if each.at < since)
-                closed = closed._replace(amount=closed.amount - sum(earlier))
-            yield closed
-        for trade in self._open_trades:
-            if trade.status == "partial" and counts_in(scope, trade.account, trade.provenance):
-                like = Realised(
-                    0, symbol_of(trade.symbol, self._in_force.aliases), trade.currency, Decimal(0)
-                )
-                for each in self._exits(trade.account, trade.id, like):
-                    is_certain = each.at <= self._now and not trade.unconfirmed
-                    if since <= each.at <= self._now + tracks.LOSS_AHEAD and (each.amount < 0 or is_certain):
-                        yield each
+        for trade in self._closed(scope, since):
+            whole = trade.result
+            if trade.unconfirmed or (whole.at <= self._now and trade.entered_at >= since):
+                yield from self._counted([whole], since, trade.unconfirmed)
+            else:  # Each exit belongs to its own day, and the last bears whatever the others leave.
+                parts = list(self._exits(trade.account, trade.id, whole))[:-1]
+                parts.append(whole._replace(amount=whole.amount - sum(part.amount for part in parts)))
+                yield from self._counted(parts, since, False)
+        for held in self._open_trades:
+            if held.status == "partial" and counts_in(scope, held.account, held.provenance):
+                like = Realised(0, symbol_of(held.symbol, self._in_force.aliases), held.currency, Decimal(0))
+                yield from self._counted(self._exits(held.account, held.id, like), since, held.unconfirmed)
 
     def closed(self, scope: Scope, since: int) -> Iterator[Realised]:
-        return (each[0] for each in self._closed(scope, since + 1))
+        for trade in self._closed(scope, since + 1):
+            yield from self._counted([trade.result], since + 1, trade.unconfirmed)
 
     def track(self, scope: Scope) -> Track:
         return tracks.current(self._session, scope, self._now)
@@ -99,19 +107,19 @@ class StoredRisk:
             )
         ]
 
-    def _closed(self, scope: Scope, since: int) -> Iterator[tuple[Realised, str, str, int]]:
-        for row in self._session.all(_CLOSED, (since, self._now + tracks.LOSS_AHEAD)):
-            account, provenance, unconfirmed, at, symbol, currency, pnl, entered_at, id = row
-            if counts_in(scope, account, provenance) and (
-                pnl.startswith("-") or not (unconfirmed or at > self._now)
-            ):
-                # A report is taken whole, so that no part of it can count as a gain.
-                yield (
-                    Realised(at, self._shared(symbol), currency, Decimal(pnl)),
-                    account,
-                    id,
-                    at if unconfirmed else entered_at,
-                )
+    def _closed(self, scope: Scope, since: int) -> Iterator[_Closed]:
+        for account, provenance, unconfirmed, at, symbol, currency, pnl, entered_at, id in self._session.all(
+            _CLOSED, (since,)
+        ):
+            if counts_in(scope, account, provenance):
+                result = Realised(at, self._shared(symbol), currency, Decimal(pnl))
+                yield _Closed(result, account, id, entered_at, unconfirmed)
+
+    def _counted(self, results: Iterable[Realised], since: int, unconfirmed: bool) -> Iterator[Realised]:
+        for each in results:
+            is_certain = each.at <= self._now and not unconfirmed
+            if since <= each.at <= self._now + tracks.LOSS_AHEAD and (each.amount < 0 or is_certain):
+                yield each
 
     def _shared(self, symbol_key: str) -> str:
         return self._in_force.aliases.get(symbol_key, symbol_key)

@@ -133,7 +133,8 @@ class SqliteStore:
             except BaseException:
                 stored.connection.close(force=True)  # An abandoned cursor would pin its snapshot.
                 raise
-            if len(self._readers) < _IDLE_READERS and not self._closed:
+            is_reusable = not stored.connection.readonly("main")  # It might not see a later write.
+            if is_reusable and len(self._readers) < _IDLE_READERS and not self._closed:
                 self._readers.append(stored)
             else:
                 stored.connection.close(force=True)
@@ -217,7 +218,7 @@ class SqliteStore:
             self._create_file()
         elif not self._path.is_file() or not self._path.stat().st_size:
             return None
-        session = _Session(apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE), self._file())
+        session = _Session(self._open_file(may_freeze=not create), self._file())
         try:
             session.connection.set_busy_handler(self._patience())
             version = self._version(session)
@@ -234,6 +235,13 @@ class SqliteStore:
             session.connection.close(force=True)
             raise
         return session
+
+    def _open_file(self, *, may_freeze: bool) -> apsw.Connection:
+        """A reader that cannot make a write-ahead log, and finds none, takes the file as it is."""
+        if may_freeze and not os.access(self._path.parent, os.W_OK) and not Path(f"{self.name}-wal").exists():
+            flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+            return apsw.Connection(f"{self._path.as_uri()}?immutable=1", flags=flags)
+        return apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE)
 
     def _file(self) -> int | None:
         """Which file the path now leads to. Writes to one that has been replaced would be lost."""

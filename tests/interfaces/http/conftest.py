@@ -8,6 +8,5 @@ def server(request, tmp_path_factory):
     """Shared by a module's tests, which keep apart by account, symbol or token."""
     folder = tmp_path_factory.mktemp("served")
     book = folder / "book.db" if request.param == "sqlite" else request.getfixturevalue("postgres").new_book()
-    settings = {"allowed_hosts": "gate.example.com", "signing_key": folder / "book.key"}
-    with Server(book, folder / "server.log", **settings) as server:
+    with Server(book, folder / "server.log", allowed_hosts="gate.example.com") as server:
         yield server

@@ -51,7 +51,7 @@ async def _health(request: Request) -> Response:
 
 async def _metrics(request: Request) -> Response:
     gateway = gateway_of(request)
-    require_role(gateway.admit(request), READERS, "/metrics")
+    require_role(await gateway.admit(request), READERS, "/metrics")
     gateway.metrics.streams.set(gateway.streams.total())
     with suppress(BookError):  # The other metrics matter most when the book is failing.
         gateway.metrics.events.set(await gateway.lanes.read(last_sequence))
@@ -60,7 +60,7 @@ async def _metrics(request: Request) -> Response:
 
 async def _openapi(request: Request) -> Response:
     gateway = gateway_of(request)
-    gateway.admit(request)
+    await gateway.admit(request)
     return json_response(await asyncio.to_thread(openapi.document))
 
 

@@ -32,7 +32,7 @@ _log = logging.getLogger("tradelore.server")
 
 async def events(request: Request) -> Response:
     gateway = gateway_of(request)
-    caller = gateway.admit(request)
+    caller = await gateway.admit(request)
     require_role(caller, READERS, "/events")
     last = await gateway.lanes.read(last_sequence)
     given = request.headers.get("last-event-id") or request.query_params.get("after") or str(last)

@@ -28,26 +28,26 @@ _log = logging.getLogger("tradelore.server")
 
 
 class Gateway:
-    def __init__(self, service: Service, lanes: Lanes, requests_per_second: float) -> None:
+    def __init__(self, lanes: Lanes, requests_per_second: float) -> None:
         self.lanes = lanes
         self.metrics = Metrics()
         self.streams: Counter[str] = Counter()
         """Open event streams, by the name of their token."""
         self.is_stopping = False
-        self._service = service
         self._admitted: dict[str, Caller] = {}
         self._requests = Meter(requests_per_second)
         self._failures = Meter(FAILURES_A_SECOND)
 
-    def admit(self, request: Request, token: str | None = None) -> Caller:
+    async def admit(self, request: Request, token: str | None = None) -> Caller:
         """The caller behind `token`, or else behind the Authorization header, charged for one request.
 
         A good token passes however many bad ones came from its address, which a proxy's clients share.
         """
         token = bearer_token(request) if token is None else token
         try:
-            # One indexed read that waits for no writer: a thread would cost more than it does.
-            caller = self._service.authenticate(token) if token else None
+            caller = (
+                await self.lanes.read_briefly(lambda service: service.authenticate(token)) if token else None
+            )
         except BookError as error:
             _log.error("The book cannot be read: %s", error)
             raise BookError("the book cannot be read; the server's log says why") from None
@@ -60,10 +60,10 @@ class Gateway:
         self._admitted[token] = caller
         return self._counted(request, caller)
 
-    def admit_to_write(self, request: Request) -> Caller:
+    async def admit_to_write(self, request: Request) -> Caller:
         """Spares a read for a token that was good before, since a write checks it again anyway."""
         caller = self._admitted.get(bearer_token(request))
-        return self._counted(request, caller) if caller else self.admit(request)
+        return self._counted(request, caller) if caller else await self.admit(request)
 
     def _counted(self, request: Request, caller: Caller) -> Caller:
         request.scope["caller"] = caller.name

@@ -38,6 +38,10 @@ class Lanes:
     async def read(self, work: Callable[[Service], T]) -> T:
         return await self._run(self._readers, work)
 
+    async def read_briefly(self, work: Callable[[Service], T]) -> T:
+        """An indexed read of a local book waits for no writer, and costs less than a thread."""
+        return work(self._service) if self._impatient else await self.read(work)
+
     async def write(self, work: Callable[[Service], T]) -> T:
         self._writes += 1
         try:

@@ -59,7 +59,7 @@ BOT_SPELLINGS = {"pair": "symbol", "entry_tag": "signal", "stake_proposed": "sta
 def endpoint_for(operation: Operation[Any, Any]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         gateway = gateway_of(request)
-        caller = gateway.admit(request)
+        caller = await gateway.admit(request)
         require_role(caller, operation.roles, operation.name)
         fields = await _fields(request)
         for name, value in request.path_params.items():
@@ -73,13 +73,13 @@ def endpoint_for(operation: Operation[Any, Any]) -> Callable[[Request], Awaitabl
 async def gate(request: Request) -> Response:
     gateway = gateway_of(request)
     try:
-        caller = gateway.admit_to_write(request)
+        caller = await gateway.admit_to_write(request)
     except BookError as error:
         return json_response(gateway.block(None, error))
     try:
         return json_response(await gateway.call(GATE, _in_our_words(await _fields(request)), caller))
     except (ForbiddenError, InputError):
-        gateway.admit(request)  # A token that has been revoked is told that first.
+        await gateway.admit(request)  # A token that has been revoked is told that first.
         raise
 
 

@@ -27,7 +27,7 @@ _log = logging.getLogger("tradelore.server")
 async def rpc(request: Request) -> Response:
     """A batch runs in order, each call in a transaction of its own."""
     gateway = gateway_of(request)
-    caller = gateway.admit(request)
+    caller = await gateway.admit(request)
     try:
         message = parse_json(await read_body(request))
     except InputError as error:

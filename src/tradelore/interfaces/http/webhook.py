@@ -18,7 +18,7 @@ from tradelore.service.service import Service
 async def freqtrade(request: Request) -> Response:
     """The secret lies in a bot's config, so only a feed's is taken: it can neither read nor trade."""
     gateway, message = gateway_of(request), await read_object(request)
-    caller = gateway.admit(request, str(message.pop("token", "")))
+    caller = await gateway.admit(request, str(message.pop("token", "")))
     if caller.role != "feed":
         raise ForbiddenError("the webhook takes only a feed's token; `tradelore webhook` makes one")
 

@@ -45,7 +45,7 @@ def serve(
         ) as lanes,
     ):
         impatient.notary = run.book.notary
-        gateway = Gateway(run.book, lanes, values.requests_per_second)
+        gateway = Gateway(lanes, values.requests_per_second)
         server = Server(create_app(gateway, (host.lower(), *values.allowed_hosts)), gateway)
         for number in (signal.SIGINT, signal.SIGTERM):  # From before the address is announced.
             signal.signal(number, server.handle_exit)
