@@ -13,7 +13,7 @@ import pytest
 import tradelore
 from tests.support import ask, record, tamper, trade
 from tests.support import tradelore as tradelore_process
-from tradelore import BookError
+from tradelore import Book, BookError
 from tradelore.service.audit.verify import verify
 from tradelore.service.books import open_book
 from tradelore.store import migrations

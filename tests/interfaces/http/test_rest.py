@@ -26,7 +26,7 @@ def test_health_needs_no_token_and_says_nothing_of_the_book(server):
 
 @pytest.mark.parametrize("header", [None, "Bearer tl_unknown", "Basic dTpw", "Bearer"])
 def test_every_other_route_refuses_a_caller_without_a_good_token(server, service, header):
-    app = create_app(Gateway(service, Lanes(service, service, 0), 1), ())
+    app = create_app(Gateway(Lanes(service, service, 0), 1), ())
     http, headers = server.http(None), {"Authorization": header} if header else {}
     for route in app.routes:
         for method in route.methods - {"HEAD"} if route.path != "/health" else ():

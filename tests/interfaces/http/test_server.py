@@ -47,7 +47,7 @@ def in_thread(service):
     """A client of a server in this process, whose handlers a test can replace."""
     token = service.call(CREATE_TOKEN, CREATE_TOKEN.request.parse({"name": "a", "role": "agent"})).token
     lanes = Lanes(service, service, PATIENCE_SECONDS)
-    gateway = Gateway(service, lanes, 1000)
+    gateway = Gateway(lanes, 1000)
     server = serving.Server(create_app(gateway, ()), gateway)
     with serving.listen("127.0.0.1", 0) as listener, closing(lanes), ThreadPoolExecutor(1) as pool:
         options = {"base_url": serving.url_of(listener), "timeout": PATIENCE_SECONDS, "trust_env": False}
