@@ -2,13 +2,12 @@
 
 from datetime import date
 
-from tradelore.core.domain.values import EPOCH, from_microseconds
+from tradelore.core.domain.values import DAY, EPOCH, from_microseconds
 from tradelore.core.ledger.notes import Checkpoint, origin_of
 from tradelore.core.operations.audit import Key, SignedCheckpoint
 from tradelore.store import log
 from tradelore.store.contract import Session
 
-_DAY = 86_400_000_000
 _NEXT_EVENT = "SELECT sequence, recorded_at FROM events WHERE sequence > ? AND {} ORDER BY sequence LIMIT 1"
 _NEWS = "type NOT IN ('checkpoint.signed', 'checkpoint.timestamped')"
 
@@ -54,19 +53,19 @@ def ended_day(session: Session, now: int) -> tuple[str, int] | None:
     A day ends at the first event of a later one. So an event stamped by a clock that was set back joins
     the day in progress, and so does one stamped beyond today by a clock that has since been put right.
     """
-    today = now // _DAY
+    today = now // DAY
     sealed = session.one(
         "SELECT size, day FROM checkpoints WHERE day < ? ORDER BY day DESC LIMIT 1", (_name(today),)
     )
     size, earliest = (
         (sealed[0], (date.fromisoformat(sealed[1]) - EPOCH.date()).days + 1) if sealed else (0, 0)
     )
-    tomorrow = (today + 1) * _DAY
+    tomorrow = (today + 1) * DAY
     first = session.one(_NEXT_EVENT.format(f"{_NEWS} AND recorded_at < ?"), (size, tomorrow))
-    if first is None or (day := max(earliest, first[1] // _DAY)) >= today:
+    if first is None or (day := max(earliest, first[1] // DAY)) >= today:
         return None
     later = session.one(
-        _NEXT_EVENT.format("recorded_at >= ? AND recorded_at < ?"), (first[0], (day + 1) * _DAY, tomorrow)
+        _NEXT_EVENT.format("recorded_at >= ? AND recorded_at < ?"), (first[0], (day + 1) * DAY, tomorrow)
     )
     return _name(day), later[0] - 1 if later else log.size(session)
 
@@ -85,4 +84,4 @@ def sequence_of(session: Session, size: int) -> int:
 
 
 def _name(day: int) -> str:
-    return f"{from_microseconds(day * _DAY):%Y-%m-%d}"
+    return f"{from_microseconds(day * DAY):%Y-%m-%d}"

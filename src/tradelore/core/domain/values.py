@@ -34,6 +34,8 @@ MONEY = Context(prec=34, rounding=ROUND_HALF_EVEN)
 """Our own arithmetic: the program that hosts us may have changed the default context, as ccxt does."""
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DAY = 86_400_000_000
+"""In microseconds, as the log and the tables count time."""
 _LAST_YEAR = 2199
 _MICROSECOND = timedelta(microseconds=1)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

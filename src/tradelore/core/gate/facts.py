@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from tradelore.core.domain.values import Side
+from tradelore.core.domain.values import DAY, Side
 from tradelore.core.gate.limits import Gauge
 from tradelore.core.gate.memory import Cell, Mark, Setup, SignalKey, SignalMemory, Unit
 from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.risk import Halt
 
-_MICROSECONDS_A_DAY = 86_400_000_000
 _SIDES: tuple[Side, ...] = ("long", "short")
 
 
@@ -104,7 +103,7 @@ def recollect(
 
 
 def window_microseconds(days: float) -> int:
-    return int(days * _MICROSECONDS_A_DAY)
+    return int(days * DAY)
 
 
 def _counted_cells(memory: Memory, setup: Setup, policy: Policy, now: int) -> tuple[list[Cell], bool]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.trade import Trade
-from tradelore.core.domain.values import UNKNOWN, Provenance, from_microseconds, to_microseconds
+from tradelore.core.domain.values import DAY, UNKNOWN, Provenance, from_microseconds, to_microseconds
 from tradelore.core.gate.decide import Ruling
 from tradelore.core.gate.outcomes import Aliases
 from tradelore.core.gate.policy import Policy
@@ -29,7 +29,6 @@ from tradelore.core.research.replayed_risk import NO_ACCOUNTS, Accounts, replay_
 from tradelore.core.research.sample import Floats, Sample, Unit, numbered, sample_of
 
 _PROGRESS_STEP = 2000
-_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -141,7 +140,7 @@ def _factors(rulings: Iterable[Ruling], size: int, stage: int, advance: Callable
 
 def _date_caveats(entries: list[Entry]) -> list[str]:
     moments = (moment for entry in entries for moment in entry.outcome[:2])
-    if len(entries) < 2 or any(moment % _DAY for moment in moments):
+    if len(entries) < 2 or any(moment % DAY for moment in moments):
         return []
     return [
         "The times have no hour, so a trade held overnight is taken as known to the entries of its closing "
