@@ -10,6 +10,7 @@ import time
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import mkdtemp
 from zipfile import ZipFile
 
 import pytest
@@ -47,7 +48,7 @@ class Bot:
         self._script = {}
         shutil.copytree(ROOT / "examples" / "freqtrade", folder)
         shutil.copytree(_FIXTURES / "strategies", folder / "strategies", dirs_exist_ok=True)
-        (folder / "tmp").mkdir()
+        self.temporary = Path(mkdtemp())  # Short, since hyperopt puts a Unix socket in it.
         (folder / "log").touch()
         self.script()
 
@@ -96,7 +97,7 @@ class Bot:
         inherited = ("PATH", "SYSTEMROOT", "PYTHONPYCACHEPREFIX", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
         environment = {name: os.environ[name] for name in inherited if name in os.environ} | {
             "PYTHONPATH": str(_FIXTURES / "loopback"),
-            "TMPDIR": str(self.folder / "tmp"),
+            "TMPDIR": str(self.temporary),
             "COLUMNS": "2000",
             "OMP_NUM_THREADS": "1",
         }
@@ -119,7 +120,7 @@ class Bot:
             results = json.loads(archive.read(f"{path.stem}.json"))["strategy"]
         return {name: result["trades"] for name, result in results.items()}
 
-    def stop(self, how=signal.SIGINT):
+    def stop(self, how=signal.SIGTERM):
         """Python drops an interrupt that arrives during a finalizer, so one signal may not do."""
         for each in (how, how, signal.SIGKILL):
             if self._process and self._process.poll() is None:
@@ -160,4 +161,5 @@ class Bot:
 
     def __exit__(self, *error):
         self.stop()
+        shutil.rmtree(self.temporary)
         assert not self.lines("OUTSIDE HOST")

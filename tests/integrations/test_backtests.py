@@ -38,7 +38,7 @@ def test_a_losing_signal_is_resized_then_blocked_and_probed_with_the_reason_in_t
         assert part in refusal
     assert stakes(trades["Tiny"], "breakout") == [8] * 6 + [6] * 3, "cuts are raised to the venue's minimum"
     assert not (bot.folder / "book.db").exists(), "the book in the config is left alone"
-    assert not list((bot.folder / "tmp").glob("tradelore-*"))
+    assert not list(bot.temporary.glob("tradelore-*"))
 
 
 def test_a_strategys_own_callbacks_run_inside_the_gate_whatever_the_order_of_bases(bot):
@@ -90,4 +90,4 @@ def test_every_hyperopt_epoch_starts_with_an_empty_book(bot, jobs):
     (results,) = (bot.folder / "hyperopt_results").glob("*.fthypt")
     epochs = [json.loads(line)["results_metrics"] for line in results.read_text().splitlines()]
     assert [epoch["total_trades"] for epoch in epochs] == [23] * 4
-    assert not list((bot.folder / "tmp").glob("tradelore-*"))
+    assert not list(bot.temporary.glob("tradelore-*"))

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -36,7 +37,7 @@ def test_a_book_in_the_block_beats_a_server_in_the_settings(monkeypatch):
     dry_run = config({"db": "book.db"}, dry_run=True)
     book, place = Options.of(dry_run).trading_book(dry_run)
     book.close()
-    assert place == "book.db"
+    assert place == str(Path("book.db").absolute())
 
 
 @pytest.mark.parametrize(
