@@ -120,6 +120,11 @@ class Bot:
             results = json.loads(archive.read(f"{path.stem}.json"))["strategy"]
         return {name: result["trades"] for name, result in results.items()}
 
+    def stop_between_fills(self):
+        """freqtrade stops wherever the signal finds it, and a half-booked fill then corrupts its trade."""
+        self.wait_loops(0)
+        self.stop()
+
     def stop(self, how=signal.SIGTERM):
         """Python drops an interrupt that arrives during a finalizer, so one signal may not do."""
         for each in (how, how, signal.SIGKILL):

@@ -135,7 +135,7 @@ def test_adds_to_a_short_are_limited_and_a_halt_lets_only_exits_through(bot):
         (trade,) = book.trades()
         assert (trade.side, trade.leverage, round(trade.exposure)) == ("short", 2, 500)
 
-        bot.stop()
+        bot.stop_between_fills()
         book.halt(reason="drill")
         bot.script(entries={"BTC": 1, "ETH": 1}, steps=[100, 100, -50])
         bot.start()
@@ -147,7 +147,7 @@ def test_adds_to_a_short_are_limited_and_a_halt_lets_only_exits_through(bot):
 
         bot.exchange.prices["BTC"] = 101
         closed = bot.wait_for(lambda: book.trades(status="closed"))
-        bot.stop()
+        bot.stop_between_fills()
         (row,) = bot.trades()
         assert closed[0].pnl == Decimal(f"{row['close_profit_abs']:.15g}") < 0
         assert (imported(bot, bot.folder / "book.db")["duplicates"], book.trades()) == (1, closed)
@@ -185,7 +185,7 @@ def test_a_bot_with_no_book_named_opens_nothing_but_still_exits_and_catches_up_o
     bot.script(entries={"BTC": 1, "ETH": 1}, steps=[50])
     bot.start("trade", "--strategy", "Puppet")
     bot.wait_for(lambda: len(bot.trades("stake_amount > 140")) == 2)
-    bot.stop()
+    bot.stop_between_fills()
     assert imported(bot, bot.folder / "book.db")["added"] == 2
 
     bot.config["tradelore"] = None
