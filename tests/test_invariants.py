@@ -114,7 +114,7 @@ def test_no_look_ahead(book, clock):
     lose(book, 10)
     clock.time = moment = hours(4.5)
     assert {each.id for each in ask(book).evidence} == {"t0", "t1"}
-    assert book.recall(**SETUP).closed_trades == 2
+    assert book.recall(**SETUP).base_rate.closed_trades == 2
     stats = book.stats(as_of=moment)
     assert (stats.closed_trades, stats.open_trades, stats.net_pnl) == (2, 1, {"USDT": -200})
     assert [(each.id, each.pnl) for each in book.trades(as_of=moment, status="open")] == [("t2", None)]

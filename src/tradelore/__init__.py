@@ -19,7 +19,7 @@ from tradelore.core.domain.errors import (
 from tradelore.core.domain.lifecycle import Exit
 from tradelore.core.domain.trade import Trade
 from tradelore.core.gate.verdict import Evidence, Reason, Verdict
-from tradelore.core.operations.gate import Recall
+from tradelore.core.operations.memory import Recall
 from tradelore.core.operations.queries import Stats
 
 __all__ = [

@@ -51,6 +51,12 @@ def fill_book(service):
     for name in ("kept", "revoked"):
         service.call(CREATE_TOKEN, CreateToken(name=name, role="agent"))
     service.call(REVOKE_TOKEN, RevokeToken(name="revoked"))
+    book.reflect("t1", "wait for the close", mistakes=["chased"])
+    book.set_note("bias", "short into the auction")
+    book.annotate("stay out", "no volume", symbol="ES")
+    book.cancel_plan(book.create_plan(trigger={"trend": "flat"}, action="skip", rationale="ranges chop").id)
+    book.create_plan(trigger={"signal": "planned"}, action="reduce", rationale="untested")
+    ask(book, signal="planned")
     book.halt(reason="news")
     ask(book, symbol="SOLUSDT", entry_price=10, stop_price=9)
     ask(book, symbol="XRPUSDT", hold_seconds=60)

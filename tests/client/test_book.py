@@ -4,11 +4,19 @@ import pytest
 
 import tradelore
 from tradelore import Book, InputError
-from tradelore.core.operations import gate, queries, trades
+from tradelore.core.operations import agent, gate, memory, plans, queries, sizing, trades
 
 REQUESTS = {
     Book.gate: gate.GateRequest,
-    Book.recall: gate.RecallRequest,
+    Book.recall: memory.RecallRequest,
+    Book.reflect: memory.ReflectRequest,
+    Book.reflections: memory.ReflectionsRequest,
+    Book.annotate: agent.Annotate,
+    Book.size: sizing.SizeRequest,
+    Book.assess: sizing.AssessRequest,
+    Book.create_plan: plans.CreatePlan,
+    Book.check_plans: plans.CheckPlans,
+    Book.plans: plans.PlansRequest,
     Book.record_trade: trades.CreateTrade,
     Book.add_to_trade: trades.AddToTrade,
     Book.reduce_trade: trades.ReduceTrade,

@@ -41,7 +41,7 @@ def a_days_work(book, policy):
         lambda: book.record_candles(symbol="X", seconds=60, candles=[(hours(0), 1, 2, 0.5, 1.5, None)]),
         lambda: book.invalidate_trade("t0", reason="never happened"),
         lambda: book.trade("missing"),
-        lambda: book.recall(**SETUP),
+        lambda: book.recall(**SETUP, as_of=hours(100)),
         lambda: (book.heartbeat(), book.release("i1"), book.halt(), ask(book).action, book.resume()),
         book.trades,
         book.stats,

@@ -38,7 +38,10 @@ def test_every_declared_operation_has_a_handler():
 
 
 def test_each_role_may_write_only_this():
-    assert writes_of("agent") == {"gate", "halt", "release", *REPORTS}
+    assert writes_of("agent") == {
+        *("gate", "halt", "release", *REPORTS),
+        *("reflect", "annotate", "set_note", "create_plan", "cancel_plan"),
+    }
     assert writes_of("feed") == {"record_transfer", *REPORTS}
     assert writes_of("auditor") == set()
     assert all(operation.writes for operation in OPERATIONS.values() if operation.allows("feed"))

@@ -95,7 +95,7 @@ def test_an_alias_joins_two_histories_until_it_is_undone(book, service):
     lose(book, 3, symbol="GOLD")
     service.call(SET_ALIAS, SetAlias(symbol="gold", target="XAUUSD"))
     assert ask(book, symbol="XAUUSD+").action == "block"
-    assert book.recall(symbol="XAUUSD", signal="breakout").closed_trades == 3
+    assert book.recall(symbol="XAUUSD", signal="breakout").base_rate.closed_trades == 3
     service.call(SET_ALIAS, SetAlias(symbol="gold"))
     assert (ask(book, symbol="XAUUSD").action, ask(book, symbol="GOLD").action) == ("allow", "block")
     assert event_types(service).count("alias.set") == 2
@@ -155,13 +155,3 @@ def test_a_verdict_says_when_trades_are_dated_in_the_future(book, clock):
 def test_a_bar_that_is_still_open_is_not_stored(service, clock):
     clock.time = hours(149.5)
     assert load(service, candles=[rising_candles(150)]).candles == 149
-
-
-def test_recall_gives_the_exact_setup_worst_first_with_totals_over_all_of_it(book):
-    record(
-        book, trade(0, 2), trade(1, -3), trade(2, -1), trade(3, -9, signal="dip"), trade(4, -9, side="short")
-    )
-    recalled = book.recall(symbol="btcusdt", signal="breakout", side="long", limit=2)
-    assert [each.id for each in recalled.trades] == ["t1", "t2"]
-    assert recalled.summary == "breakout long on btcusdt lost 2 of 3 trades, net -200.00 USDT."
-    assert "no memory yet" in book.recall(symbol="ETHUSDT", signal="breakout").summary

@@ -66,6 +66,10 @@ class Values(Checked):
     log_level: Annotated[str, BeforeValidator(one_of(("info", "warning", "error")))] = "info"
     url: SecretStr | None = None
     token: SecretStr | None = None
+    model: Label | None = None
+    model_url: Annotated[SecretStr, BeforeValidator(_web_address)] | None = None
+    model_key: SecretStr | None = None
+    model_seconds: Annotated[float, Field(gt=0, le=600)] = 30
     receipts: Annotated[Path, BeforeValidator(_file_path)] | None = None
 
 

@@ -3,34 +3,24 @@
 import logging
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from decimal import Decimal
 from os import PathLike
 from secrets import token_hex
-from typing import Any, Protocol, Self
+from typing import Self
 
+from tradelore.client.calls import Number, Time
+from tradelore.client.memory import Memory
 from tradelore.client.policies import load_policy
 from tradelore.core.domain.errors import ConflictError, InputError, TradeloreError
 from tradelore.core.domain.lifecycle import Exit
 from tradelore.core.domain.trade import Trade
 from tradelore.core.gate.verdict import Verdict, unavailable
 from tradelore.core.operations import gate, limits, market, policies, queries, trades
-from tradelore.core.operations.gate import Recall
-from tradelore.core.operations.operation import Operation, Q, R
 from tradelore.core.operations.queries import Stats
-
-Number = Decimal | str | int | float
-Time = datetime | str
 
 _log = logging.getLogger("tradelore")
 
 
-class Transport(Protocol):
-    def call(self, operation: Operation[Q, R], request: Q) -> R: ...
-
-    def close(self) -> None: ...
-
-
-class Book:
+class Book(Memory):
     """Get one from `tradelore.open` or `tradelore.connect`. Threads may share it.
 
     A number may be a Decimal, a string, an int or a float. A time is a datetime or ISO 8601 text, in
@@ -39,9 +29,6 @@ class Book:
     While a server cannot take an outcome, it waits on disk. `record_trade` and `open_trade` then return
     the trade as stated, `record_fill` returns no trades, and adds and exits return None.
     """
-
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
 
     def gate(
         self,
@@ -59,6 +46,7 @@ class Book:
         confidence: Number | None = None,
         rationale: str | None = None,
         context: str | None = None,
+        atr: Number | None = None,
         min_stake: Number | None = None,
         adds_to: str | None = None,
         reserve_seconds: int | None = None,
@@ -82,19 +70,6 @@ class Book:
             _log.error("Entry blocked: %s", error, exc_info=not isinstance(error, TradeloreError))
             return unavailable(intent_id, str(error) or type(error).__name__, datetime.now(UTC))
 
-    def recall(
-        self,
-        *,
-        symbol: str,
-        signal: str,
-        side: str | None = None,
-        volatility: str | None = None,
-        as_of: Time | None = None,
-        limit: int = 10,
-    ) -> Recall:
-        """The closed trades of one setup, worst first. Leave out side or volatility to take all."""
-        return self._call(gate.RECALL, locals())
-
     def record_trade(
         self,
         *,
@@ -117,6 +92,7 @@ class Book:
         currency: str | None = None,
         volatility: str | None = None,
         trend: str | None = None,
+        atr: Number | None = None,
         account: str | None = None,
         provenance: str | None = None,
         intent_id: str | None = None,
@@ -147,6 +123,7 @@ class Book:
         currency: str | None = None,
         volatility: str | None = None,
         trend: str | None = None,
+        atr: Number | None = None,
         account: str | None = None,
         provenance: str | None = None,
         intent_id: str | None = None,
@@ -334,9 +311,3 @@ class Book:
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-    def _call(self, operation: Operation[Q, R], arguments: dict[str, Any]) -> R:
-        request = operation.request.parse(
-            {name: value for name, value in arguments.items() if name != "self"}
-        )
-        return self._transport.call(operation, request)

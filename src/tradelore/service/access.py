@@ -8,7 +8,7 @@ from tradelore.core.domain.errors import ConflictError, ForbiddenError, NotFound
 from tradelore.core.domain.values import Role
 from tradelore.core.operations import access as declared
 from tradelore.core.operations.access import NewToken, Tokens
-from tradelore.core.operations.operation import Caller, Operation, Q
+from tradelore.core.operations.operation import Caller, Operation, Q, is_among
 from tradelore.service.work import Work
 from tradelore.store import tokens
 
@@ -25,8 +25,7 @@ def require_live_token(work: Work) -> None:
 
 
 def require_role(caller: Caller, roles: tuple[Role, ...], what: str) -> None:
-    """An operator may do everything."""
-    if caller.role != "operator" and caller.role not in roles:
+    if not is_among(caller.role, roles):
         needed = " or ".join((*roles, "operator"))
         raise ForbiddenError(f"{what} needs a token with the role {needed}, and this one is {caller.role}")
 

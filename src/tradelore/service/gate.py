@@ -41,7 +41,16 @@ _TERMS = (
     "min_stake",
     "adds_to",
 )
-_STATED = (*_TERMS, "confidence", "entry_price", "stop_price", "target_price", "hold_seconds", "fee_rate")
+_STATED = (
+    *_TERMS,
+    "atr",
+    "confidence",
+    "entry_price",
+    "stop_price",
+    "target_price",
+    "hold_seconds",
+    "fee_rate",
+)
 _stated_in = attrgetter(*_STATED)
 
 
@@ -58,7 +67,7 @@ def gate(work: Work, request: GateRequest) -> Verdict:
             )
         return verdict
     in_force = configuration.in_force(session)
-    intent, derived, notes = _intent(work, request, in_force)
+    intent, derived, notes = intent_of(work, request, in_force)
     judged = judge_in_book(session, intent, in_force, work.now)
     recollection, ruling = judged["live"]
     explanation = explain(intent, recollection, ruling, in_force.policy)
@@ -108,7 +117,9 @@ def query_verdicts(work: Work, request: declared.VerdictsRequest) -> Decisions:
     return Decisions(tuple(_decision(work.session, event) for event in events))
 
 
-def _intent(work: Work, request: GateRequest, in_force: InForce) -> tuple[Intent, dict[str, Any], list[str]]:
+def intent_of(
+    work: Work, request: GateRequest, in_force: InForce
+) -> tuple[Intent, dict[str, Any], list[str]]:
     """The intent; what the request said of each term that the book then set; and notes on that."""
     found: dict[str, Any] = {}
     notes = []

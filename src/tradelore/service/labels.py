@@ -5,10 +5,18 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
+from tradelore.core.domain.events import Event
 from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.domain.trade import Trade
-from tradelore.core.domain.values import UNKNOWN, UNSTATED, from_microseconds, to_microseconds
+from tradelore.core.domain.values import (
+    UNKNOWN,
+    UNSTATED,
+    Trend,
+    Volatility,
+    from_microseconds,
+    to_microseconds,
+)
 from tradelore.core.market.regimes import WARM_UP_BARS, Regime
 from tradelore.store import candles, configuration, verdicts
 from tradelore.store.contract import Session
@@ -16,19 +24,18 @@ from tradelore.store.log import Draft
 
 Entry = TypeVar("Entry", Trade, Fill)
 
-_FROM_INTENT = ("signal", "currency", "volatility", "trend", "confidence", "rationale", "context")
+_FROM_INTENT = ("signal", "currency", "volatility", "trend", "atr", "confidence", "rationale", "context")
 
 
 def completed(draft: Draft, entry: Entry, opened_at: datetime | None) -> Entry:
     """Fill in what was left out: from the entry's intent, then from its account and the stored candles."""
     session = draft.session
     known: dict[str, Any] = {}
-    logged = verdicts.find(session, entry.intent_id) if entry.intent_id else None
-    if logged and _is_for(logged.body["intent"], entry):
+    if logged := verdict_behind(session, entry):
         stated = logged.body["intent"] | {
             name: draft.adopt(logged.body[name]) for name in ("rationale", "context")
         }
-        known = {name: stated[name] for name in _FROM_INTENT}
+        known = {name: stated[name] for name in _FROM_INTENT if hasattr(entry, name)}
         known["leverage"] = Decimal(stated["leverage"])
         if (
             isinstance(entry, Trade)
@@ -59,6 +66,21 @@ def regime_at(session: Session, symbol: str, moment: int) -> tuple[Regime, str |
     return reading.regime, None
 
 
-def _is_for(intent: dict[str, Any], entry: Trade | Fill) -> bool:
+def stated_regime(
+    session: Session, symbol: str | None, volatility: Volatility, trend: Trend, moment: int
+) -> Regime:
+    """As the gate takes it: the stored candles speak only where no volatility is stated."""
+    if volatility != UNKNOWN or symbol is None:
+        return Regime(volatility, trend)
+    regime, _ = regime_at(session, symbol, moment)
+    return regime if trend == UNKNOWN else regime._replace(trend=trend)
+
+
+def verdict_behind(session: Session, entry: Trade | Fill) -> Event | None:
+    logged = verdicts.find(session, entry.intent_id) if entry.intent_id else None
+    if logged is None:
+        return None
+    intent = logged.body["intent"]
     sides = ("long", "buy") if intent["side"] == "long" else ("short", "sell")
-    return entry.side in sides and canonical_symbol(intent["symbol"]) == canonical_symbol(entry.symbol)
+    is_for_it = entry.side in sides and canonical_symbol(intent["symbol"]) == canonical_symbol(entry.symbol)
+    return logged if is_for_it else None

@@ -21,22 +21,35 @@ from tradelore.service import (
     market,
     policies,
     queries,
-    recall,
     scorecard,
     status,
     trades,
 )
 from tradelore.service.audit import checkpoints, proofs, redaction
+from tradelore.service.memory import (
+    beliefs,
+    context,
+    plans,
+    recall,
+    reflections,
+    reviews,
+    search,
+    sizing,
+    state,
+)
 from tradelore.service.notary import Notary, Timestamper
 from tradelore.service.work import KeyPath, Work
 from tradelore.store.contract import Session, Store
+from tradelore.store.following.followers import Followers
 
 Clock = Callable[[], int]
 """Gives microseconds since the epoch."""
 
 _TOPICS = (
-    *(gate, recall, trades, exits, fills, queries, market, scorecard, coverage),
+    *(gate, trades, exits, fills, queries, market, scorecard, coverage),
     *(halts, status, feeds, policies, configuration, access),
+    *(recall, reflections, plans, state, context, sizing),
+    *(beliefs, search, reviews),
     *(checkpoints, proofs, redaction),
 )
 HANDLERS: dict[Operation[Any, Any], Callable[[Work, Any], Any]] = {
@@ -64,13 +77,14 @@ class Service:
         self.owner = Caller(actor)
         self.clock = clock
         self.key_path = key_path
+        self._followers = Followers()
         self.notary = Notary(self.reading, self.writing, timestamper) if key_path else None
 
     def call(self, operation: Operation[Q, R], request: Q, caller: Caller | None = None) -> R:
         if caller:
             request = access.permitted(operation, request, caller)
         with localcontext(MONEY), self.store.write() if operation.writes else self.store.read() as session:
-            work = Work(session, caller or self.owner, self.clock(), self.key_path)
+            work = Work(session, caller or self.owner, self.clock(), self.key_path, self._followers)
             if operation.writes:
                 access.require_live_token(work)
             reply: R = HANDLERS[operation](work, request)
@@ -99,4 +113,4 @@ class Service:
     @contextmanager
     def _work(self, transaction: AbstractContextManager[Session]) -> Iterator[Work]:
         with localcontext(MONEY), transaction as session:
-            yield Work(session, self.owner, self.clock(), self.key_path)
+            yield Work(session, self.owner, self.clock(), self.key_path, self._followers)

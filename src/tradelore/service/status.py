@@ -15,7 +15,7 @@ from tradelore.store import configuration, log
 from tradelore.store.configuration import InForce
 from tradelore.store.risk import StoredRisk, known_accounts
 
-_SMALLEST_STAKE = Decimal("1e-12")
+SMALLEST_STAKE = Decimal("1e-12")
 
 
 def status(work: Work, request: declared.StatusRequest | declared.HaltRequest) -> Status:
@@ -54,7 +54,7 @@ def _uses(limit: Limit, accounts: list[str], in_force: InForce, risk: Risk, now:
                 symbol=symbol or UNKNOWN,
                 side="long",
                 signal=UNLABELLED,
-                stake=_SMALLEST_STAKE,
+                stake=SMALLEST_STAKE,
             )
             situation = Situation(
                 intent, symbol_of(intent.symbol, in_force.aliases), in_force.aliases, risk, now

@@ -21,7 +21,20 @@ _BATCHES = ("import.added", "import.revised")
 _TYPES = sorted({type for type, _ in projection.EFFECTS if type not in _BATCHES})
 _PARTS = ("intent", "trade", "fill", "policy")
 _FIELDS = frozenset(
-    {"id", "intent_id", "account", "symbol", "side", "signal", "status", "target", "name", "role", "rule"}
+    {
+        "id",
+        "intent_id",
+        "trade_id",
+        "account",
+        "symbol",
+        "side",
+        "signal",
+        "status",
+        "target",
+        "name",
+        "role",
+        "rule",
+    }
     | {"action", "stake_factor", "sentence", "policy", "version"}
     | {"stake", "quantity", "price", "pnl", "amount", "currency"}
 )

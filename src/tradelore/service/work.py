@@ -1,7 +1,7 @@
 """One transaction, with who is acting and when."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from tradelore.core.domain.values import Provenance, from_microseconds, to_micro
 from tradelore.core.operations.operation import Caller
 from tradelore.store import projection
 from tradelore.store.contract import Session
+from tradelore.store.following.followers import Followers
 from tradelore.store.log import Draft
 
 KeyPath = Callable[[str], Path]
@@ -24,10 +25,15 @@ class Work:
     now: int
     """Microseconds since the epoch, read once the transaction has begun."""
     key_path: KeyPath | None = None
+    followers: Followers = field(default_factory=Followers)
 
     @property
     def time(self) -> datetime:
         return from_microseconds(self.now)
+
+    def moment(self, as_of: datetime | None) -> int:
+        """A query's as-of time. The future is not known, whatever closing times have been recorded."""
+        return min(to_microseconds(as_of), self.now) if as_of else self.now
 
     def draft(self) -> Draft:
         return Draft(self.session, actor=self.caller.name, now=self.now)

@@ -19,7 +19,8 @@ _NEWEST_POLICY = "(SELECT document FROM policies WHERE mode = '{}' ORDER BY sequ
 _IN_FORCE = (
     f"SELECT {_NEWEST_POLICY.format('live')}, {_NEWEST_POLICY.format('observe')}, "
     "EXISTS (SELECT 1 FROM aliases), EXISTS (SELECT 1 FROM halts), EXISTS (SELECT 1 FROM accounts), "
-    "EXISTS (SELECT 1 FROM candles), EXISTS (SELECT 1 FROM trade_rows WHERE unconfirmed = 1)"
+    "EXISTS (SELECT 1 FROM candles), EXISTS (SELECT 1 FROM trade_rows WHERE unconfirmed = 1), "
+    "EXISTS (SELECT 1 FROM plans)"
 )
 
 
@@ -32,6 +33,7 @@ class InForce(NamedTuple):
     has_accounts: bool
     has_candles: bool
     has_unconfirmed: bool
+    has_plans: bool
 
     @property
     def policy(self) -> Policy:

@@ -56,6 +56,11 @@ def find(session: Session, account: str, id: str) -> StoredFill | None:
     return next(_select(session, "account = ? AND id = ?", (account, id)), None)
 
 
+def newest(session: Session, account: str, limit: int) -> list[Fill]:
+    clause = "account = ? ORDER BY at DESC, length(id) DESC, id DESC LIMIT ?"
+    return [each.fill for each in _select(session, clause, (account, limit))]
+
+
 def last_opening_before(session: Session, fill: Fill) -> StoredFill | None:
     """The latest fill of the same position that opened a trade before this one's time."""
     clause = (

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from tradelore.core.domain.trade import Trade, open_exposure
 from tradelore.core.domain.values import SIMULATED, to_microseconds
+from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.outcomes import symbol_of
+from tradelore.core.gate.plans import Binding, Circumstances
 from tradelore.core.gate.risk import Halt, Position, Realised, Scope, Track, counts_in
-from tradelore.store import configuration, fills, tracks, trades
+from tradelore.store import configuration, fills, lessons, plans, tracks, trades
 from tradelore.store.configuration import InForce
 from tradelore.store.contract import Session
 
@@ -94,6 +96,16 @@ class StoredRisk:
     def halt(self, account: str) -> Halt | None:
         return next((halt for halt in self._in_force.halts if halt.account in (None, account)), None)
 
+    def plans(self, intent: Intent) -> tuple[Binding, ...]:
+        if not self._in_force.has_plans:
+            return ()
+        setup = (intent.symbol, intent.side, intent.signal, intent.volatility, intent.trend)
+        case = Circumstances(self._now, 0, *setup, intent.atr, intent.entry_price)
+        return plans.bindings(self._session, intent.account, case, self._in_force.aliases)
+
+    def mistakes(self, account: str, since: int) -> int:
+        return mistakes_since(self._session, account, since, self._now)
+
     @cached_property
     def _open_trades(self) -> list[Trade]:
         return [trades.FORMAT.decode(row, {}) for row in self._session.all(_OPEN)]
@@ -132,6 +144,13 @@ class StoredRisk:
 def feeds(session: Session, account: str) -> dict[str, int]:
     """When an outcome or a heartbeat of each provenance last came for this account."""
     return dict(session.all("SELECT provenance, seen_at FROM feeds WHERE account = ?", (account,)))
+
+
+def mistakes_since(session: Session, account: str, since: int, now: int) -> int:
+    """An operator's reset forgives them."""
+    return lessons.trades_with_mistakes(
+        session, account, max(since, tracks.reset_at(session, account, now)), now
+    )
 
 
 def reserved(session: Session, account: str, intent_id: str) -> Decimal | None:

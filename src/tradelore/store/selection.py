@@ -9,7 +9,7 @@ from tradelore.store import configuration, trades
 from tradelore.store.contract import Row, Session, marks
 
 NEWEST_FIRST = "entered_at DESC, account DESC, id DESC"
-WORST_FIRST = "CAST(pnl AS DOUBLE PRECISION), learned_at, account, id"
+LAST_CLOSED_FIRST = "learned_at DESC, entered_at DESC, id DESC, account DESC"
 
 
 class Picker:
@@ -30,6 +30,13 @@ class Picker:
 
     def without(self, column: str, value: str | None) -> Self:
         return self._where(f"{column} != ?", value)
+
+    def within(self, account: str | None) -> Self:
+        """As `equal`, but the planner stays on an index of times."""
+        return self._where("account || '' = ?", account)
+
+    def still_open(self) -> Self:
+        return self._where("learned_at IS NULL AND status != 'invalidated'")
 
     def symbol(self, symbol: str | None) -> Self:
         if symbol is None:

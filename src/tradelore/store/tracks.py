@@ -35,19 +35,32 @@ def current(session: Session, scope: Scope, now: int) -> Track:
         return _decode(head[1])[0] if head else Track()
     start = session.one(sql, (scope or WHOLE_BOOK, now))
     track = _decode(start[1])[0] if start else Track()
-    for step in _steps(session, scope, start[0] + 1 if start else 0):
-        moment, kind, _, amount = step
-        if moment > now + LOSS_AHEAD:
-            break
-        if moment <= now or (kind == _CLOSE and amount < 0):
+    fold(session, scope, track, start[0] if start else -1, now)
+    return with_losses_ahead(session, scope, track, now)
+
+
+def fold(session: Session, scope: Scope, track: Track, after: int, until: int) -> int:
+    """Take in what happened after one time, up to another. Returns the time of the last step so far."""
+    for step in _steps(session, scope, after + 1, until):
+        after = step[0]
+        _take(track, step)
+    return after
+
+
+def with_losses_ahead(session: Session, scope: Scope, track: Track, now: int) -> Track:
+    for step in _closes(session, scope, now + 1, now + LOSS_AHEAD):
+        if step[3] < 0:
             _take(track, step)
     return track
 
 
-def reset_at(session: Session, scope: Scope) -> int:
-    return int(
-        session.all("SELECT coalesce(max(at), -1) FROM resets WHERE scope = ?", (scope or WHOLE_BOOK,))[0][0]
-    )
+def results_backwards(session: Session, account: str, since: int, until: int) -> Iterator[Decimal]:
+    return (step[3] for step in _closes(session, account, since, until, "DESC"))
+
+
+def reset_at(session: Session, scope: Scope, by: int = FOREVER) -> int:
+    sql = "SELECT coalesce(max(at), -1) FROM resets WHERE scope = ? AND at <= ?"
+    return int(session.all(sql, (scope or WHOLE_BOOK, by))[0][0])
 
 
 def transfers(session: Session, since: int = 0) -> list[Transfer]:
@@ -95,26 +108,26 @@ def _take(track: Track, step: _Step) -> None:
         track.reset()
 
 
-def _steps(session: Session, scope: Scope, since: int) -> Iterator[_Step]:
+def _steps(session: Session, scope: Scope, since: int, until: int = FOREVER) -> Iterator[_Step]:
     moved = [
         (each.at, _TRANSFER, each.currency, each.amount)
         for each in transfers(session, since)
-        if counts_in(scope, each.account, each.provenance)
+        if each.at <= until and counts_in(scope, each.account, each.provenance)
     ]
     rows = session.all(
         "SELECT at FROM resets WHERE scope = ? AND at >= ? ORDER BY at", (scope or WHOLE_BOOK, since)
     )
-    resets = [(at, _RESET, "", Decimal(0)) for (at,) in rows]
-    return merge(moved, _closes(session, scope, since), resets, key=lambda step: step[:2])
+    resets = [(at, _RESET, "", Decimal(0)) for (at,) in rows if at <= until]
+    return merge(moved, _closes(session, scope, since, until), resets, key=lambda step: step[:2])
 
 
-def _closes(session: Session, scope: Scope, since: int) -> Iterator[_Step]:
+def _closes(session: Session, scope: Scope, since: int, until: int, way: str = "ASC") -> Iterator[_Step]:
     # Concatenating keeps the planner on the index of times, and off that of accounts.
     rows = session.stream(
         "SELECT learned_at, currency, pnl, account, provenance, unconfirmed FROM trades "
-        "WHERE learned_at >= ? AND account || '' = coalesce(?, account) "
-        "ORDER BY learned_at, entered_at, id, account",
-        (since, scope),
+        "WHERE learned_at BETWEEN ? AND ? AND account || '' = coalesce(?, account) "
+        f"ORDER BY learned_at {way}, entered_at {way}, id {way}, account {way}",
+        (since, until, scope),
     )
     for at, currency, pnl, account, provenance, unconfirmed in rows:
         if counts_in(scope, account, provenance) and (pnl.startswith("-") or not unconfirmed):

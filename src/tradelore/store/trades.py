@@ -7,7 +7,8 @@ from typing import Any
 
 from tradelore.core.domain.lifecycle import Add, Exit
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
-from tradelore.core.domain.trade import FINISHED, Trade, stake_free_results
+from tradelore.core.domain.trade import FILL_PREFIX, FINISHED, Trade, stake_free_results
+from tradelore.core.domain.values import to_microseconds
 from tradelore.store import log
 from tradelore.store.contract import Row, Session, marks, upsert
 from tradelore.store.rows import RowFormat
@@ -105,6 +106,30 @@ def find(session: Session, account: str, id: str) -> StoredTrade | None:
 def with_ids(session: Session, account: str, ids: Sequence[str]) -> Iterator[StoredTrade]:
     sql = f"{_SELECT} WHERE account = ? AND id IN ({marks(len(ids))})"
     return _with_texts(session, iter(session.all(sql, (account, *ids))))
+
+
+def with_keys(session: Session, keys: Sequence[tuple[str, str]]) -> list[StoredTrade]:
+    """The trades of these accounts and ids, in the same order. At most 1,000."""
+    found = {
+        (account, stored.stated.id): stored
+        for account in {account for account, _ in keys}
+        for stored in with_ids(session, account, [id for owner, id in keys if owner == account])
+    }
+    return [found[key] for key in keys if key in found]
+
+
+def adding_intents(session: Session, trade: Trade) -> set[str]:
+    """The intents behind a trade's later entries, whether those were reported as adds or as fills."""
+    ids = {add.intent_id for add in adds(session, trade.account, trade.id)}
+    if trade.id.startswith(FILL_PREFIX) and trade.opened_at and trade.closed_at:
+        sql = (
+            "SELECT later.intent_id FROM fills AS opening JOIN fills AS later USING (account, position_key) "
+            "WHERE account = ? AND opening.id = ? AND later.at BETWEEN opening.at AND ? "
+            "AND later.side = opening.side"
+        )
+        key = (trade.account, trade.id.removeprefix(FILL_PREFIX), to_microseconds(trade.closed_at))
+        ids.update(id for (id,) in session.all(sql, key))
+    return {id for id in ids if id and id != trade.intent_id}
 
 
 def select(session: Session, clause: str, values: Sequence[Any] = ()) -> Iterator[StoredTrade]:

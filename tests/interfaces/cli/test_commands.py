@@ -132,7 +132,8 @@ def test_a_trade_can_be_listed_corrected_and_invalidated(run, ledger):
     assert "t9 2025-01-06 18:00 BTC/USDT long breakout -42.10 USDT closed imported" in run("trades")[1]
     run("trade", "correct", "t4", "pnl=-99", "--reason", "typo")
     assert (
-        run("recall", "--symbol", "BTCUSDT", "--signal", "breakout", "--json")[1]["trades"][0]["id"] == "t4"
+        run("recall", "--symbol", "BTCUSDT", "--order", "worst", "--json")[1]["episodes"][0]["trade"]["id"]
+        == "t4"
     )
     run("trade", "invalidate", "t4", "--reason", "a test order")
     assert "status invalidated" in run("trade", "show", "t4")[1]

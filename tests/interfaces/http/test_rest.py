@@ -112,7 +112,7 @@ def test_a_trade_is_opened_closed_listed_and_recalled(server):
     page = http.get("/trades", params={"limit": 2, "offset": 2}).json()
     assert (page["total"], len(page["trades"])) == (3, 1)
     assert http.get("/trades/a%2F1").json()["trade"]["account"] == "paged"
-    assert http.get("/memory/recall", params={"symbol": "PAGED", "signal": "breakout"}).json()["losses"] == 3
+    assert http.get("/memory/recall", params={"symbol": "PAGED"}).json()["base_rate"]["losses"] == 3
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from tradelore.core.domain.values import UNSTATED
 _WIDEST_ZONE_GAP = timedelta(hours=26)
 _PROGRESS = {"open": 0, "partial": 1, "closed": 2, "reversed": 2, "invalidated": 3}
 _FIELDS = tuple(field.name for field in fields(Trade))
-_REASONING = ("signal", "volatility", "trend", "intent_id", "confidence", "rationale", "context")
+_REASONING = ("signal", "volatility", "trend", "atr", "intent_id", "confidence", "rationale", "context")
 _FOLLOW_PNL = ("pnl_r", "net_return", "known_at")
 
 

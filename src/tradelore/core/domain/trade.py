@@ -71,6 +71,8 @@ class Trade:
     currency: str = UNKNOWN
     volatility: Volatility = UNKNOWN
     trend: Trend = UNKNOWN
+    atr: float | None = None
+    """The daily average true range at entry, in the symbol's price."""
     intent_id: str | None = None
     confidence: float | None = None
     rationale: str | None = None

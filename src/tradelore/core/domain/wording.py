@@ -25,3 +25,11 @@ def totals(by_currency: Mapping[str, Decimal]) -> str:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit of which it has at least two."""
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return f"{round(seconds / length, 1):,g} {unit}s"
+    return count(round(seconds), "second")

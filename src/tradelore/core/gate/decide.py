@@ -10,7 +10,7 @@ from tradelore.core.domain.values import MONEY
 from tradelore.core.gate.facts import Facts, Refusals
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.policy import Policy
-from tradelore.core.gate.rules import expectancy, halted, loss_count, minimum_stake
+from tradelore.core.gate.rules import expectancy, halted, loss_count, minimum_stake, plan
 from tradelore.core.gate.verdict import Action, Cap
 
 
@@ -57,6 +57,7 @@ def _hard_caps(intent: Intent, facts: Facts, policy: Policy, now: int) -> list[C
     caps += [
         policy.limits.all[place].cap(scope, reading, intent, now) for place, scope, reading in facts.gauges
     ]
+    caps += [plan.cap(each) for each in facts.plans if not each.unstated]
     if caps and (too_small := minimum_stake.cap(intent, min(caps, key=lambda cap: cap.factor))):
         caps.append(too_small)
     return caps

@@ -23,15 +23,22 @@ class Explanation(NamedTuple):
 
 def explain(intent: Intent, recollection: Recollection, ruling: Ruling, policy: Policy) -> Explanation:
     binding = ruling.binding
+    unchecked = [
+        f"Plan {plan.id} was not applied, since this entry states no {' or '.join(plan.unstated)}."
+        for plan in recollection.facts.plans
+        if plan.unstated
+    ]
     if binding and binding.reason and binding.reason.detail:
         halting = ", so entries are now halted" if binding.reason.halts else ""
-        return Explanation(f"{_opening(ruling)}: {binding.reason.detail}{halting}.", [], [])
+        return Explanation(f"{_opening(ruling)}: {binding.reason.detail}{halting}.", [], unchecked)
     if binding.rule == loss_count.NAME if binding else _only_counts_losses(policy):
         clause, cells, evidence = _by_loss_count(intent, recollection, policy)
     else:
         clause, cell = _by_expectancy(intent, recollection, acted=binding is not None)
         cells, evidence = [cell], cell.worst
-    return Explanation(f"{_opening(ruling)}: {clause}.", evidence, _notes(recollection, cells, policy))
+    return Explanation(
+        f"{_opening(ruling)}: {clause}.", evidence, unchecked + _notes(recollection, cells, policy)
+    )
 
 
 def _only_counts_losses(policy: Policy) -> bool:

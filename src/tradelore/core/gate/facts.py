@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from tradelore.core.domain.values import DAY, Side
 from tradelore.core.gate.limits import Gauge
 from tradelore.core.gate.memory import Cell, Mark, Setup, SignalKey, SignalMemory, Unit
+from tradelore.core.gate.plans import Binding
 from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.risk import Halt
 
@@ -50,6 +51,7 @@ class Facts:
     """Whether the above comes from the memory of unconfirmed reports."""
     halt: Halt | None = None
     gauges: tuple[Gauge, ...] = ()
+    plans: tuple[Binding, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,13 @@ class Memory(Protocol):
 
 
 def recollect(
-    memory: Memory, setup: Setup, policy: Policy, now: int, halt: Halt | None, gauges: tuple[Gauge, ...]
+    memory: Memory,
+    setup: Setup,
+    policy: Policy,
+    now: int,
+    halt: Halt | None = None,
+    gauges: tuple[Gauge, ...] = (),
+    plans: tuple[Binding, ...] = (),
 ) -> Recollection:
     signal = memory.signal(setup, now)
     unit = signal.units[0]
@@ -98,6 +106,7 @@ def recollect(
         unconfirmed=memory.unconfirmed,
         halt=halt,
         gauges=gauges,
+        plans=plans,
     )
     return Recollection(facts, levels, counted, losses, widened, signal.not_yet_known)
 

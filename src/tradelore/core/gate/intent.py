@@ -24,6 +24,7 @@ class Intent:
     leverage: Decimal = Decimal(1)
     volatility: Volatility = UNKNOWN
     trend: Trend = UNKNOWN
+    atr: float | None = None
     confidence: float | None = None
     min_stake: Decimal | None = None
     """The least that the venue takes."""

@@ -22,11 +22,11 @@ def judge(
     now: int,
 ) -> tuple[Recollection, Ruling]:
     """Unconfirmed reports are a memory of their own, and the strictest memory wins. So they only tighten."""
-    halt = risk.halt(intent.account)
+    halt, plans = risk.halt(intent.account), risk.plans(intent)
     limits = policy.limits
     gauges = limits.gauges(Situation(intent, setup.symbol, aliases, risk, now)) if limits.all else ()
     judged = []
     for memory in memories:
-        recollection = recollect(memory, setup, policy, now, halt, gauges)
+        recollection = recollect(memory, setup, policy, now, halt, gauges, plans)
         judged.append((recollection, decide(intent, recollection.facts, policy, now)))
     return min(judged, key=lambda each: each[1].stake_factor)

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from tradelore.core.domain.validation import Checked, Switch
 from tradelore.core.gate.risk import Scope
+from tradelore.core.gate.rules.adaptive_risk import AdaptiveRisk
 from tradelore.core.gate.rules.cool_down import CoolDown
 from tradelore.core.gate.rules.daily_loss import DailyLoss
 from tradelore.core.gate.rules.drawdown import Drawdown
@@ -37,6 +38,7 @@ class Limits(Checked):
     losing_streak: tuple[LosingStreak, ...] = ()
     cool_down: tuple[CoolDown, ...] = ()
     stale_feed: tuple[StaleFeed, ...] = ()
+    adaptive_risk: tuple[AdaptiveRisk, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -60,7 +62,7 @@ class Limits(Checked):
 
     @property
     def needs_tracks(self) -> bool:
-        return bool(self.drawdown or self.losing_streak)
+        return bool(self.drawdown or self.losing_streak or self.adaptive_risk)
 
     def gauges(self, situation: Situation, *, latching_only: bool = False) -> tuple[Gauge, ...]:
         limits = [

@@ -9,8 +9,13 @@ from decimal import Decimal
 from typing import NamedTuple, Protocol
 
 from tradelore.core.domain.values import MONEY, SIMULATED, Provenance
+from tradelore.core.gate import stance
+from tradelore.core.gate.intent import Intent
+from tradelore.core.gate.plans import Binding
 
 Scope = str | None
+
+_FORM_KEPT = 0.9
 
 
 class Position(NamedTuple):
@@ -55,7 +60,14 @@ class Track:
 
     curves: dict[str, Curve] = field(default_factory=dict)
     streak: int = 0
+    """Of losses."""
     last_loss_at: int | None = None
+    wins: int = 0
+    """In a row."""
+    form: float = 0.5
+    """The share of wins, in which each result weighs a tenth more than the one before."""
+    step: int = 0
+    """The place in `stance.STANCES` that the results have led to."""
 
     def close(self, at: int, currency: str, pnl: Decimal) -> None:
         curve = self._curve(currency)
@@ -67,9 +79,11 @@ class Track:
                 curve.share_of_peak = max(Decimal(0), min(Decimal(1), share))
             curve.balance = after
         if pnl < 0:
-            self.streak, self.last_loss_at = self.streak + 1, at
+            self.streak, self.wins, self.last_loss_at = self.streak + 1, 0, at
+            self.form, self.step = _FORM_KEPT * self.form, stance.after_loss(self.step, self.streak)
         elif pnl > 0:
-            self.streak = 0
+            self.streak, self.wins = 0, self.wins + 1
+            self.form, self.step = 1 - _FORM_KEPT * (1 - self.form), stance.after_win(self.step)
 
     def transfer(self, currency: str, amount: Decimal) -> None:
         curve = self._curve(currency)
@@ -77,7 +91,7 @@ class Track:
 
     def reset(self) -> None:
         self.curves = {currency: Curve(balance=curve.balance) for currency, curve in self.curves.items()}
-        self.streak, self.last_loss_at = 0, None
+        self.streak, self.last_loss_at, self.step = 0, None, 0
 
     def _curve(self, currency: str) -> Curve:
         return self.curves.get(currency) or self.curves.setdefault(currency, Curve())
@@ -115,6 +129,11 @@ class Risk(Protocol):
 
     def halt(self, account: str) -> Halt | None:
         """The book's halt, or else this account's."""
+
+    def plans(self, intent: Intent) -> tuple[Binding, ...]: ...
+
+    def mistakes(self, account: str, since: int) -> int:
+        """On how many trades a lesson written after that time admits one."""
 
 
 def counts_in(scope: Scope, account: str, provenance: Provenance) -> bool:

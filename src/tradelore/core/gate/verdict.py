@@ -20,6 +20,8 @@ Code = Literal[
     "losing_streak",
     "cool_down",
     "stale_feed",
+    "adaptive_risk",
+    "plan",
     "minimum_stake",
     "memory_unavailable",
 ]

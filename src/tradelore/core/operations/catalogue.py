@@ -4,21 +4,29 @@ from typing import Any
 
 from tradelore.core.operations import (
     access,
+    agent,
     audit,
+    beliefs,
     configuration,
     gate,
     limits,
     market,
+    memory,
+    plans,
     policies,
     queries,
+    reviews,
     scorecard,
+    search,
+    sizing,
     trades,
 )
 from tradelore.core.operations.operation import Operation
 
+_TOPICS = (
+    *(gate, trades, queries, limits, market, scorecard, policies, configuration, access, audit),
+    *(memory, search, beliefs, plans, agent, sizing, reviews),
+)
 OPERATIONS: dict[str, Operation[Any, Any]] = {
-    value.name: value
-    for topic in (gate, trades, queries, limits, market, scorecard, policies, configuration, access, audit)
-    for value in vars(topic).values()
-    if isinstance(value, Operation)
+    value.name: value for topic in _TOPICS for value in vars(topic).values() if isinstance(value, Operation)
 }

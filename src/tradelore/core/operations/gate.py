@@ -1,4 +1,4 @@
-"""Asking the gate, and reading what it knows and has said."""
+"""Asking the gate, and reading what it has said."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from tradelore.core.domain import validation as checked
-from tradelore.core.domain.trade import Trade, direction
+from tradelore.core.domain.trade import direction
 from tradelore.core.domain.values import DEFAULT_ACCOUNT, UNKNOWN
 from tradelore.core.gate.intent import Intent
 from tradelore.core.gate.limits import MAX_RESERVATION_SECONDS
@@ -42,6 +42,8 @@ class GateRequest(Reasoning):
     """The id of the open trade that this would enlarge. An add takes no new slot."""
     reserve_seconds: Annotated[int, Field(ge=1, le=MAX_RESERVATION_SECONDS)] | None = None
     """Holds the entry's room for longer than the policy does, as a resting order needs."""
+    atr: checked.Atr | None = None
+    """The daily average true range, for plans and recall."""
     entry_price: checked.Positive | None = None
     stop_price: checked.Positive | None = None
     target_price: checked.Positive | None = None
@@ -60,28 +62,6 @@ class GateRequest(Reasoning):
             if price and self.entry_price and price.compare(self.entry_price) != beyond:
                 raise ValueError(f"{name}: {price} is on the wrong side of the entry price for a {self.side}")
         return self
-
-
-class RecallRequest(Request):
-    """What happened in this setup, worst first."""
-
-    symbol: checked.Symbol
-    signal: checked.Label
-    side: checked.Side | None = None
-    volatility: checked.Volatility | None = None
-    as_of: checked.Time | None = None
-    limit: Limit = 10
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Recall:
-    """The figures cover every closed trade of the setup; `trades` holds only the worst."""
-
-    summary: str
-    closed_trades: int
-    losses: int
-    net_pnl: dict[str, Decimal]
-    trades: tuple[Trade, ...]
 
 
 class VerdictsRequest(Request):
@@ -110,5 +90,4 @@ class Decisions:
 
 
 GATE = Operation("gate", GateRequest, Verdict, writes=True, roles=("agent",))
-RECALL = Operation("recall", RecallRequest, Recall, roles=READERS)
 QUERY_VERDICTS = Operation("query_verdicts", VerdictsRequest, Decisions, roles=READERS)

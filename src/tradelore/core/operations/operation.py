@@ -33,6 +33,11 @@ class Request(Checked):
         return given
 
 
+def is_among(role: Role, roles: tuple[Role, ...]) -> bool:
+    """An operator may do everything."""
+    return role == "operator" or role in roles
+
+
 Q = TypeVar("Q", bound=Request)
 R = TypeVar("R")
 
@@ -47,7 +52,7 @@ class Operation(Generic[Q, R]):
     """Who may call it beside the operator, who may call everything."""
 
     def allows(self, role: Role) -> bool:
-        return role == "operator" or role in self.roles
+        return is_among(role, self.roles)
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,7 @@ class CreateTrade(Opening):
     pnl: checked.Amount | None = None
     pnl_r: checked.Number | None = None
     net_return: checked.Number | None = None
+    atr: checked.Atr | None = None
     notes: checked.Text | None = None
 
     @model_validator(mode="after")
@@ -126,6 +127,7 @@ class UpdateTrade(OnTrade):
     currency: checked.Currency | None = None
     volatility: checked.Volatility | None = None
     trend: checked.Trend | None = None
+    atr: checked.Atr | None = None
     confidence: checked.Confidence | None = None
     rationale: checked.Text | None = None
     context: checked.Text | None = None

@@ -91,7 +91,7 @@ def standings(entries: list[Entry], policy: Policy, now: int) -> tuple[list[Stan
     capped = [entry.trade for entry in known if memory.learn(entry.outcome, entry.setup)]
     result = []
     for setup, entry in sorted({entry.setup: entry for entry in entries}.items()):
-        intent, recollection = intent_behind(entry.trade), recollect(memory, setup, policy, now, None, ())
+        intent, recollection = intent_behind(entry.trade), recollect(memory, setup, policy, now)
         ruling = decide(intent, recollection.facts, policy, now)
         sentence = explain(intent, recollection, ruling, policy).sentence
         result.append(Standing(setup, ruling.action, ruling.stake_factor, sentence))

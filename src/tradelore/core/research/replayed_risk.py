@@ -25,7 +25,7 @@ NO_ACCOUNTS = Accounts({}, ())
 
 
 class ReplayedRisk:
-    """A replay has no operator and no feed, so nothing halts and nothing goes stale."""
+    """A replay has no operator, agent or feed, so nothing halts, plans, reflects or goes stale."""
 
     def __init__(self, accounts: Accounts) -> None:
         self._timezones = accounts.timezones
@@ -91,6 +91,12 @@ class ReplayedRisk:
     def halt(self, account: str) -> None:
         return None
 
+    def plans(self, intent: Intent) -> tuple[()]:
+        return ()
+
+    def mistakes(self, account: str, since: int) -> int:
+        return 0
+
 
 def replay_caveats(limits: Limits, trades: Sequence[Trade]) -> list[str]:
     """Where a replay cannot do what these limits would do live."""
@@ -103,7 +109,8 @@ def replay_caveats(limits: Limits, trades: Sequence[Trade]) -> list[str]:
         caveats.append("A replay has no feed, so the stale_feed limit refuses nothing in it.")
     if limits.exposure and (unsized := sum(trade.stake is None for trade in trades)):
         caveats.append(f"The exposure limit takes {count(unsized, 'trade')} with no stake as a stake of 1.")
-    if any(limit.max_percent for limit in limits.drawdown):
+    in_percent = [limit.max_percent for limit in limits.drawdown]
+    if any(in_percent) or any(limit.max_drawdown_percent for limit in limits.adaptive_risk):
         caveats.append(
             "A drawdown limit in percent refuses every entry before the book's first recorded deposit."
         )

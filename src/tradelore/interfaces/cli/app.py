@@ -10,7 +10,9 @@ import typer
 
 from tradelore.interfaces.cli.commands import (
     ab,
+    agent,
     audit,
+    beliefs,
     configuration,
     copies,
     corrections,
@@ -18,9 +20,14 @@ from tradelore.interfaces.cli.commands import (
     gate,
     imports,
     limits,
+    mcp,
+    memory,
+    plans,
     policy,
+    reviews,
     scorecard,
     seals,
+    search,
     serve,
     tokens,
     trades,
@@ -40,10 +47,30 @@ app = typer.Typer(
 
 _PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Learn from a history": {"demo": whatif.demo, "whatif": whatif.whatif, "import": imports.import_files},
-    "Ask the gate": {"gate": gate.gate, "recall": gate.recall, "verdicts": gate.verdicts},
+    "Ask the gate": {
+        "gate": gate.gate,
+        "assess": agent.assess,
+        "size": agent.size,
+        "verdicts": gate.verdicts,
+    },
+    "Ask memory": {
+        "recall": memory.recall,
+        "search": search.search,
+        "beliefs": beliefs.beliefs,
+        "behaviour": beliefs.behaviour,
+    },
+    "Reflect and plan": {
+        "brief": reviews.brief,
+        "review": reviews.review,
+        "reflections": memory.reflections,
+        "reflect": memory.reflect,
+        "plan": plans.app,
+        "agent": agent.app,
+    },
     "Read the book": {"stats": trades.stats, "trades": trades.trades, "trade": trades.app},
     "Run live": {
         "serve": serve.serve,
+        "mcp": mcp.mcp,
         "status": limits.status,
         "halt": limits.halt,
         "resume": limits.resume,

@@ -17,6 +17,12 @@ Signal = Annotated[str | None, option("Only this signal.", "NAME")]
 Provenance = Annotated[
     str | None, option("Only trades of this origin, such as imported or backtest.", "ORIGIN")
 ]
+Agent = Annotated[str | None, option("The account that the agent trades, if not `default`.", "NAME")]
+Volatility = Annotated[
+    str | None, option("The market's now. Else it comes from the candles.", "low|mid|high")
+]
+Trend = Annotated[str | None, option("The market's now.", "up|down|flat")]
+Atr = Annotated[str | None, option("The daily average true range now.", "PRICE")]
 AsOf = Annotated[str | None, option("As things stood then, such as 2026-01-05T14:00Z.", "TIME")]
 Limit = Annotated[int, typer.Option(help="How many to show, at most 1,000.", metavar="N")]
 Offset = Annotated[int, typer.Option(help="How many to skip.", metavar="N")]

@@ -3,7 +3,7 @@
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
@@ -112,6 +112,11 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     invoke.__annotations__ = {each.name: each.annotation for each in parameters}
     return invoke
+
+
+def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's `locals()` as the fields of its request."""
+    return {name: value for name, value in arguments.items() if name != "run"}
 
 
 def print_json(value: object) -> None:

@@ -126,6 +126,7 @@ CREATE TABLE trade_rows (
     currency TEXT NOT NULL,
     volatility TEXT NOT NULL,
     trend TEXT NOT NULL,
+    atr DOUBLE PRECISION,
     intent_id TEXT,
     confidence DOUBLE PRECISION,
     rationale BIGINT,
@@ -248,6 +249,47 @@ CREATE TABLE refusals (
     counted_at BIGINT,
     probed TEXT,
     PRIMARY KEY (mode, signal_key, side)
+) WITHOUT ROWID;
+
+-- What agents plan and write.
+
+CREATE TABLE plans (
+    id TEXT PRIMARY KEY,
+    account TEXT NOT NULL,
+    conditions TEXT NOT NULL,
+    action TEXT NOT NULL,
+    stake_factor DOUBLE PRECISION NOT NULL,
+    priority DOUBLE PRECISION NOT NULL,
+    rationale BIGINT,
+    author TEXT NOT NULL,
+    keeper TEXT,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    cancelled_at BIGINT
+);
+CREATE INDEX plans_by_end ON plans ((coalesce(cancelled_at, expires_at)));
+
+CREATE TABLE lessons (
+    sequence BIGINT PRIMARY KEY,
+    account TEXT NOT NULL,
+    trade_id TEXT NOT NULL,
+    author TEXT NOT NULL,
+    written_at BIGINT NOT NULL,
+    mistakes TEXT NOT NULL,
+    lesson BIGINT,
+    expected BIGINT,
+    matched BIGINT,
+    diverged BIGINT
+);
+CREATE INDEX lessons_by_trade ON lessons (trade_id);
+CREATE INDEX mistakes_by_time ON lessons (account, written_at) WHERE mistakes != '';
+
+CREATE TABLE notes (
+    account TEXT NOT NULL,
+    name TEXT NOT NULL,
+    body BIGINT NOT NULL,
+    written_at BIGINT NOT NULL,
+    PRIMARY KEY (account, name)
 ) WITHOUT ROWID;
 
 -- The gate's memory. A lens names the settings under which trades were folded.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import Event
 from tradelore.store.contract import Session
-from tradelore.store.projection import configuration, gate, imports, seals, trades
+from tradelore.store.projection import agents, configuration, gate, imports, seals, trades
 
 DERIVED_TABLES = {
     "accounts": "name",
@@ -27,6 +27,9 @@ DERIVED_TABLES = {
     "reservations": "intent_id",
     "shadows": "symbol_key, sequence",
     "refusals": "mode, signal_key, side",
+    "plans": "id",
+    "lessons": "sequence",
+    "notes": "account, name",
     "memory_cells": "lens, signal_key, side, volatility, symbol_key",
     "memory_snapshots": "lens, signal_key, side, size",
     "memory_changes": "sequence, signal_key, side",
@@ -36,7 +39,7 @@ DERIVED_TABLES = {
 
 EFFECTS: dict[tuple[str, int], Callable[[Session, Event], None] | None] = {
     key: effect
-    for topic in (configuration, trades, imports, gate, seals)
+    for topic in (configuration, trades, imports, gate, agents, seals)
     for key, effect in topic.EFFECTS.items()
 }
 """By type and version. None for an event that is only a record, or takes effect through a later one."""

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 
 from tradelore.store import log
 from tradelore.store.contract import Session
+from tradelore.store.lessons import LESSON_TEXTS
 from tradelore.store.projection import imports, trades
 from tradelore.store.rows import TEXT_FIELDS
 
 
 def texts_of_trade(session: Session, account: str, id: str) -> Iterator[int | None]:
-    """Of each version of it, and of the exits, fills and corrections that changed it. Reads the whole log."""
+    """Of each version of it, and of the exits, fills, corrections and lessons on it. Reads the whole log."""
     types = [type for topic in (trades, imports) for type, _ in topic.EFFECTS]
-    for event in log.events_after(session, 0, [*types, "shadow.closed"]):
+    for event in log.events_after(
+        session, 0, [*types, "shadow.closed", "lesson.recorded", "annotation.recorded"]
+    ):
         body = event.body
+        if (body.get("account"), body.get("trade_id")) == (account, id):
+            yield from (body.get(name) for name in (*LESSON_TEXTS, "decision", "annotation"))
         rows = (dict(zip(body["columns"], row, strict=True)) for row in body.get("rows", ()) if id in row)
         for trade in (*body.get("trades", ()), *filter(None, [body.get("trade")]), *rows):
             if (trade["account"], trade["id"]) == (account, id):

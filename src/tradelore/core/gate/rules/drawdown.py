@@ -58,7 +58,7 @@ class Drawdown(Breaker):
         wanted = self.currency or situation.intent.currency
         if unfunded or not (funded if wanted == UNKNOWN else {wanted, UNKNOWN} & set(funded)):
             return Reading(None, unfunded[0] if unfunded else wanted)
-        return Reading(*max((_percent(curves[name]), name) for name in funded))
+        return Reading(*max((percent_below_peak(curves[name]), name) for name in funded))
 
     def refusal(self, reading: Reading, intent: Intent, now: int) -> Refusal | None:
         limit, observed = self.bound, reading.observed
@@ -80,6 +80,6 @@ class Drawdown(Breaker):
         return Refusal(f"is {below} below its peak, and the limit is {most}", _LIFTS)
 
 
-def _percent(curve: Curve) -> Decimal:
+def percent_below_peak(curve: Curve) -> Decimal:
     share = curve.share_of_peak.quantize(Decimal("1e-20"), context=MONEY)  # Drops the divisions' rounding.
     return MONEY.multiply(MONEY.subtract(1, share), 100).quantize(_PERCENT_STEP, ROUND_DOWN, MONEY)

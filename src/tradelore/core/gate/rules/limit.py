@@ -39,6 +39,8 @@ class Reading(NamedTuple):
     currency: str = UNKNOWN
     until: int | None = None
     """When time alone ends what was observed."""
+    beside: Decimal | int | None = None
+    """A second figure, for a limit that needs one."""
 
 
 class Refusal(NamedTuple):

@@ -1,4 +1,4 @@
-"""`gate`, `recall` and `verdicts`."""
+"""`gate` and `verdicts`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,11 +6,11 @@ import typer
 
 from tradelore.core.domain.wording import money
 from tradelore.core.gate.verdict import Reason, Verdict
-from tradelore.core.operations.gate import GATE, QUERY_VERDICTS, RECALL, Decisions, Recall
+from tradelore.core.operations.gate import GATE, QUERY_VERDICTS, Decisions
 from tradelore.interfaces.cli import options
 from tradelore.interfaces.cli.cells import lifting, show_worst, when
 from tradelore.interfaces.cli.options import option
-from tradelore.interfaces.cli.run import NO, Run, command
+from tradelore.interfaces.cli.run import NO, Run, command, given
 
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
@@ -32,6 +32,7 @@ def gate(
         str | None, option("Else it comes from the stored candles.", "low|mid|high")
     ] = None,
     trend: Annotated[str | None, option("Recorded with the intent.", "up|down|flat")] = None,
+    atr: options.Atr = None,
     intent_id: Annotated[str | None, option("Asking again with it returns the same verdict.", "ID")] = None,
     account: Annotated[str | None, option("The account that would trade.", "NAME")] = None,
     currency: Annotated[str | None, option("Of the stake, if not the account's.", "CODE")] = None,
@@ -50,27 +51,10 @@ def gate(
     ] = None,
 ) -> None:
     """Ask whether an entry may go out, and at what size. Exits with 1 on a block."""
-    verdict = run.call(GATE, **{name: value for name, value in locals().items() if name != "run"})
+    verdict = run.call(GATE, **given(locals()))
     run.show(verdict, show_verdict)
     if not verdict.allow:
         raise typer.Exit(NO)
-
-
-@command
-def recall(
-    run: Run,
-    symbol: Symbol,
-    signal: Signal,
-    side: options.Side = None,
-    volatility: Annotated[str | None, option("Only this bucket.", "low|mid|high")] = None,
-    as_of: options.AsOf = None,
-    limit: options.Limit = 10,
-) -> None:
-    """Show what happened in one setup, worst first."""
-    recalled = run.call(
-        RECALL, symbol=symbol, signal=signal, side=side, volatility=volatility, as_of=as_of, limit=limit
-    )
-    run.show(recalled, _show_recall)
 
 
 @command
@@ -102,11 +86,6 @@ def _in_words(reason: Reason) -> str:
     )
     figures = "" if reason.observed is None else f", {observed} against a limit of {limit}"
     return f"Reason: {reason.code}{figures}. {lifting(reason)}"
-
-
-def _show_recall(out: "Listing", recalled: Recall) -> None:
-    out.line(recalled.summary, "bold")
-    show_worst(out, recalled.trades)
 
 
 def _show_decisions(out: "Listing", logged: Decisions) -> None:

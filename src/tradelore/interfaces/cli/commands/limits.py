@@ -25,7 +25,7 @@ Why = Annotated[str | None, option("Why, for the log.")]
 @command
 def status(run: Run, account: options.Account = None) -> None:
     """Show the halts in force, and how much of each hard limit is used."""
-    run.show(run.call(QUERY_STATUS, account=account), _show)
+    run.show(run.call(QUERY_STATUS, account=account), show_status)
 
 
 @command
@@ -33,7 +33,7 @@ def halt(run: Run, account: Scope = None, reason: Why = None) -> None:
     """Refuse every entry and add until an operator resumes. Exits go on."""
     if not run.book.store.exists():  # Halting a new, empty book would leave the real one running.
         raise BookError(f"there is no book at {run.book.store.name}, so nothing was halted; check --db")
-    run.show(run.call(HALT, account=account, reason=reason), _show)
+    run.show(run.call(HALT, account=account, reason=reason), show_status)
 
 
 @command
@@ -46,10 +46,10 @@ def resume(
     ] = False,
 ) -> None:
     """Lift a halt. A limit that is still breached goes on refusing, and latches again, unless you reset."""
-    run.show(run.call(RESUME, account=account, reason=reason, reset=reset), _show)
+    run.show(run.call(RESUME, account=account, reason=reason, reset=reset), show_status)
 
 
-def _show(out: "Listing", status: Status) -> None:
+def show_status(out: "Listing", status: Status) -> None:
     for each in status.halts:
         cause = f"its {each.rule} limit" if each.rule else each.actor
         why = f": {each.reason}" if each.reason else ""

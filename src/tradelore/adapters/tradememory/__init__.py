@@ -1,0 +1,1 @@
+"""tradememory-protocol: its words, and its database."""

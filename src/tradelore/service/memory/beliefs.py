@@ -1,0 +1,5 @@
+"""Operations on beliefs."""
+
+from typing import Any
+
+HANDLERS: dict[Any, Any] = {}

@@ -1,0 +1,87 @@
+"""Recall over the whole history."""
+
+from tradelore.core.domain.values import UNKNOWN, Trend, Volatility
+from tradelore.core.domain.wording import count, totals
+from tradelore.core.operations.memory import RECALL, BaseRate, Episode, Factors, Recall, RecallRequest
+from tradelore.service.labels import stated_regime
+from tradelore.service.memory.evidence import evidence
+from tradelore.service.memory.reflections import reflected
+from tradelore.service.memory.state import affect_of
+from tradelore.service.work import Work
+from tradelore.store import trades
+
+
+def recall(work: Work, request: RecallRequest) -> Recall:
+    from tradelore.core.memory import scoring
+
+    now = work.moment(request.as_of)
+    volatility, trend = stated_regime(work.session, request.symbol, request.volatility, request.trend, now)
+    appetite = affect_of(work, request.account, request.as_of).risk_appetite
+    with evidence(work, request.symbol, now) as (episodes, counted, shelf):
+        setup = counted & episodes.matching(signal=request.signal, side=request.side)
+        in_regime = setup & episodes.matching(volatility=volatility, trend=trend)
+        candidates = in_regime if request.same_regime else setup
+        shares = (
+            shelf.words(work.session).shares(request.context, candidates, now) if request.context else None
+        )
+        cue = scoring.Cue(now, volatility, trend, request.atr, shares, appetite)
+        scores = scoring.score(episodes, candidates, cue)
+        products = scores.product()
+        found = {
+            (episodes.labels.names[episodes.account[row]], episodes.id[row]): (
+                float(products[row]),
+                {name: float(v if isinstance(v, float) else v[row]) for name, v in scores._asdict().items()},
+            )
+            for row in scoring.ranked(episodes, candidates, products, request.order, request.limit)
+        }
+        overall = scoring.base_rate(episodes, setup)
+        regime = None if volatility == trend == UNKNOWN else scoring.base_rate(episodes, in_regime)
+    closed = [each.trade for each in trades.with_keys(work.session, list(found)) if each.stated.is_finished]
+    shown = (
+        Episode(
+            trade=each.trade,
+            score=score,
+            factors=Factors(**factors),
+            other_regime=_differ(volatility, each.trade.volatility) or _differ(trend, each.trade.trend),
+            reflection=each.reflection,
+        )
+        for each in reflected(work.session, closed, now)
+        for score, factors in [found[each.trade.account, each.trade.id]]
+    )
+    return Recall(
+        summary=_summary(request, overall, regime, volatility, trend),
+        base_rate=overall,
+        in_regime=regime,
+        volatility=volatility,
+        trend=trend,
+        episodes=tuple(shown),
+    )
+
+
+def _differ(one: str, other: str) -> bool:
+    return len({one, other} - {UNKNOWN}) > 1
+
+
+def _summary(
+    request: RecallRequest, overall: BaseRate, regime: BaseRate | None, volatility: Volatility, trend: Trend
+) -> str:
+    subject = " ".join(filter(None, (request.signal or "trading", request.side)))
+    subject += f" on {request.symbol}" if request.symbol else ""
+    if not overall.closed_trades:
+        return f"There is no memory yet of {subject}."
+    sentence = f"{subject if request.signal else subject[0].upper() + subject[1:]} {_record(overall)}."
+    if regime is None:
+        return sentence
+    parts = [f"{volatility} volatility"] * (volatility != UNKNOWN) + [f"the trend {trend}"] * (
+        trend != UNKNOWN
+    )
+    if not regime.closed_trades:
+        return f"{sentence} There is no memory yet of it with {' and '.join(parts)}."
+    return f"{sentence} With {' and '.join(parts)}, it {_record(regime)}."
+
+
+def _record(rate: BaseRate) -> str:
+    return f"lost {rate.losses:,} of {count(rate.closed_trades, 'trade')}, net {totals(rate.net_pnl)}"
+
+
+HANDLERS = {RECALL: recall}

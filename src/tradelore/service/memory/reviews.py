@@ -1,0 +1,5 @@
+"""Operations on reviews."""
+
+from typing import Any
+
+HANDLERS: dict[Any, Any] = {}

@@ -1,0 +1,5 @@
+"""Operations on search."""
+
+from typing import Any
+
+HANDLERS: dict[Any, Any] = {}

@@ -1,0 +1,50 @@
+"""What agents write beside their trades: lessons and working notes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from tradelore.core.domain.values import from_microseconds
+from tradelore.core.memory.reflection import Lesson
+from tradelore.core.operations.agent import Note
+from tradelore.store import log
+from tradelore.store.contract import Session, marks
+
+LESSON_TEXTS = ("lesson", "expected", "matched", "diverged")
+
+_IDS_A_QUERY = 500
+
+
+def lessons_on(
+    session: Session, trades: Sequence[tuple[str, str]], as_of: int
+) -> dict[tuple[str, str], list[Lesson]]:
+    """By account and id, oldest first. It may hold other accounts' trades with these ids too."""
+    found: dict[tuple[str, str], list[Lesson]] = defaultdict(list)
+    ids = sorted({id for _, id in trades})
+    for start in range(0, len(ids), _IDS_A_QUERY):
+        some = ids[start : start + _IDS_A_QUERY]
+        rows = session.all(
+            f"SELECT account, trade_id, sequence, author, written_at, mistakes, {', '.join(LESSON_TEXTS)} "
+            f"FROM lessons WHERE trade_id IN ({marks(len(some))}) AND written_at <= ? ORDER BY sequence",
+            (*some, as_of),
+        )
+        texts = log.texts(session, (id for row in rows for id in row[6:]))
+        for account, trade_id, sequence, author, written_at, mistakes, *text_ids in rows:
+            written: dict[str, Any] = dict(zip(LESSON_TEXTS, map(texts.get, text_ids), strict=True))
+            written |= {"written_at": from_microseconds(written_at), "mistakes": tuple(mistakes.split())}
+            found[account, trade_id].append(Lesson(id=f"l{sequence}", author=author, **written))
+    return found
+
+
+def trades_with_mistakes(session: Session, account: str, since: int, until: int) -> int:
+    sql = (
+        "SELECT count(DISTINCT trade_id) FROM lessons "
+        "WHERE account = ? AND mistakes != '' AND written_at > ? AND written_at <= ?"
+    )
+    return int(session.all(sql, (account, since, until))[0][0])
+
+
+def notes(session: Session, account: str) -> list[Note]:
+    rows = session.all("SELECT name, body, written_at FROM notes WHERE account = ? ORDER BY name", (account,))
+    texts = log.texts(session, (id for _, id, _ in rows))
+    return [Note(name=name, text=texts.get(id), written_at=from_microseconds(at)) for name, id, at in rows]
