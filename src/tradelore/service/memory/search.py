@@ -1,5 +1,12 @@
 """Operations on search."""
 
-from typing import Any
+from tradelore.core.domain.errors import BookError
+from tradelore.core.operations.search import SEARCH, Found, SearchRequest
+from tradelore.service.work import Work
 
-HANDLERS: dict[Any, Any] = {}
+
+def search(work: Work, request: SearchRequest) -> Found:
+    raise BookError("this book has no search index")
+
+
+HANDLERS = {SEARCH: search}
