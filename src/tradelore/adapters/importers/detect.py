@@ -21,6 +21,7 @@ from tradelore.adapters.importers.reading.source import Source, open_source
 from tradelore.adapters.importers.reading.table import Table
 from tradelore.adapters.importers.reading.text import open_text, parse_json
 from tradelore.adapters.importers.reading.workbook import WORKBOOK_MEMBER, workbook_tables
+from tradelore.adapters.importers.tradememory.database import read_tradememory
 from tradelore.adapters.importers.unsupported import (
     describe_archive,
     describe_json,
@@ -67,9 +68,9 @@ def read_history(
 def _read(source: Source, options: Options) -> History:
     if source.container == "sqlite":
         with open_database(source) as database:
-            history = read_database(database, options)
+            history = read_database(database, options) or read_tradememory(database, options)
         if history is None:
-            raise refusal(source, "a SQLite database that is not freqtrade's")
+            raise refusal(source, "a SQLite database that is neither freqtrade's nor tradememory-protocol's")
         return history
     if source.container == "zip":
         return _read_archive(source, options)

@@ -11,7 +11,8 @@ from tradelore.core.domain.errors import InputError
 
 _SUPPORTED = (
     f"Tradelore reads a ledger (CSV or XLSX with the columns {', '.join(REQUIRED)}), "
-    "a freqtrade database or backtest result, and a MetaTrader 5 history report"
+    "a freqtrade database or backtest result, a MetaTrader 5 history report and a "
+    "tradememory-protocol database"
 )
 # Cells that one row of such a file has.
 _SIGNATURES = (

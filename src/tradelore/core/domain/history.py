@@ -1,10 +1,11 @@
 """What a reader of outside files hands to the book or to a replay."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tradelore.core.domain.trade import Trade
+from tradelore.core.operations.plans import CreatePlan
 
 MAX_IMPORT_TRADES = 2_000_000
 
@@ -34,3 +35,4 @@ class History:
     trades: Iterable[SourceTrade]
     warnings: list[str] = field(default_factory=list)
     """What was assumed, skipped or did not reconcile, a sentence each."""
+    plans: Sequence[CreatePlan] = ()

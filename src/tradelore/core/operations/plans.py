@@ -13,6 +13,7 @@ from tradelore.core.operations.operation import READERS, Limit, Offset, Operatio
 MAX_ACTIVE_PLANS = 100
 """In one account."""
 USUAL_DAYS = 30
+MAX_DAYS = 36_500
 
 
 class CreatePlan(Request):
@@ -25,7 +26,7 @@ class CreatePlan(Request):
     """What `reduce` cuts the stake to. Half, unless given."""
     priority: checked.Confidence = 0.5
     expires_at: checked.Time | None = None
-    days: Annotated[checked.Number, Field(gt=0, le=36_500)] | None = None
+    days: Annotated[checked.Number, Field(gt=0, le=MAX_DAYS)] | None = None
     """Until it expires. 30, unless this or `expires_at` is given."""
     id: checked.Label | None = None
     """Makes a retry harmless."""

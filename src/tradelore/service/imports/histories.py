@@ -20,6 +20,7 @@ from tradelore.core.market.candles import Series
 from tradelore.service.halts import latch_after_import
 from tradelore.service.imports.candles import store_candles
 from tradelore.service.imports.intake import BATCH_TRADES, FileRead, Intake
+from tradelore.service.imports.plans import add_plans
 from tradelore.service.imports.sorting import account_with_same_trades, labelled, revision, sort_batch
 from tradelore.service.service import Service
 from tradelore.service.work import Work
@@ -41,6 +42,7 @@ class Imported:
     updated: int
     """Known trades that the files state anew, or that the candles gave a regime."""
     candles: int
+    plans: int
     files: tuple[FileRead, ...]
     warnings: tuple[str, ...]
 
@@ -68,6 +70,7 @@ def import_histories(
         duplicates=run.duplicates + intake.repeats,
         updated=len(run.revised),
         candles=stored_candles,
+        plans=run.plans,
         files=tuple(intake.files),
         warnings=(*intake.warnings, *run.warnings(candles)),
     )
@@ -82,7 +85,7 @@ class _Import:
         self._revisions: list[int] = []
         self._changed_outcomes = 0
         self._unlabelled = 0
-        self.added = self.duplicates = 0
+        self.added = self.duplicates = self.plans = 0
         self.revised: set[_Key] = set()
 
     def check(self) -> None:
@@ -130,15 +133,17 @@ class _Import:
                         self._revise(work, batch)
 
     def close(self) -> None:
-        if self._id is None:
+        if self._id is None and not self._intake.plans:
             return
         with self._service.reading() as work:
-            prepared = upkeep.prepare_import(work.session, self._id)
+            prepared = upkeep.prepare_import(work.session, self._id) if self._id else None
         with self._service.writing() as work:
-            self._catch_up(work)
-            body = {"import": self._id, "revisions": self._revisions}
-            close_import(work.session, work.draft().append("import.closed", body), prepared)
-            latch_after_import(work)
+            if self._id:
+                self._catch_up(work)
+                body = {"import": self._id, "revisions": self._revisions}
+                close_import(work.session, work.draft().append("import.closed", body), prepared)
+                latch_after_import(work)
+            self.plans = add_plans(work, self._intake.plans, self._intake.warnings)
         if self._service.notary:
             self._service.notary.written()
 

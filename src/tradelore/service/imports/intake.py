@@ -11,6 +11,7 @@ from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.history import History
 from tradelore.core.domain.trade import RESERVED_PREFIXES, Trade
 from tradelore.core.domain.wording import count
+from tradelore.core.operations.plans import CreatePlan
 from tradelore.store import trades
 from tradelore.store.spool import Copy, Spool
 
@@ -30,6 +31,7 @@ class Intake:
     now: int
     files: list[FileRead] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    plans: list[CreatePlan] = field(default_factory=list)
     repeats: int = 0
     """Trades that the files stated more than once."""
     _names: list[str] = field(default_factory=list)
@@ -47,6 +49,7 @@ class Intake:
                 f"{count(future, 'trade')} closed in the future, and the gate cannot know an outcome before "
                 "its time. If the file's times are not in UTC, import it again with --timezone."
             )
+        self.plans += history.plans
         self.files.append(FileRead(name=history.name, format=history.format, trades=total))
         self.warnings += [f"{history.name}: {warning}" for warning in history.warnings]
 

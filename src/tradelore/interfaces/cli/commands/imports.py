@@ -79,6 +79,8 @@ def _show(out: "Listing", imported: "Imported") -> None:
     parts = [f"Added {count(imported.added, 'trade')}"]
     if imported.candles:
         parts[0] += f" and {count(imported.candles, 'candle')}"
+    if imported.plans:
+        parts[0] += f" and {count(imported.plans, 'plan')}"
     if imported.updated:
         parts.append(f"updated {count(imported.updated, 'trade')}")
     if imported.duplicates:
