@@ -15,6 +15,7 @@ Integers = NDArray[np.int64]
 Codes = NDArray[np.int32]
 SmallCodes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
+Rows = Integers | slice
 Unit = Literal["R", "return", "scaled"]
 
 NO_TIME = -1
@@ -130,15 +131,19 @@ class Episodes:
 
     def net_pnl(self, mask: Mask) -> dict[str, Decimal]:
         """By currency, exact to twelve decimal places."""
-        totals = {}
-        while mask.any():
-            code = int(self.currency[mask.argmax()])
-            own = mask & (self.currency == code)
-            fraction = Decimal(int(self.pnl_fraction.sum(where=own))).scaleb(-MONEY_PLACES, MONEY)
-            total = MONEY.add(int(self.pnl_whole.sum(where=own)), fraction.normalize(MONEY))
-            totals[self.labels.names[code]] = total
-            mask = mask ^ own
+        rows, totals = rows_of(mask), {}
+        currencies, wholes, fractions = self.currency[rows], self.pnl_whole[rows], self.pnl_fraction[rows]
+        is_one = len(currencies) and currencies.min() == currencies.max()
+        for code in currencies[:1] if is_one else np.unique(currencies):
+            own = rows_of(currencies == code)
+            fraction = Decimal(int(fractions[own].sum())).scaleb(-MONEY_PLACES, MONEY).normalize(MONEY)
+            totals[self.labels.names[code]] = MONEY.add(int(wholes[own].sum()), fraction)
         return dict(sorted(totals.items()))
 
 
 COLUMNS = tuple(field.name for field in fields(Episodes) if field.name != "labels")
+
+
+def rows_of(mask: Mask) -> Rows:
+    """Indexing by a mask is slow, and a slice copies nothing."""
+    return slice(None) if mask.all() else np.flatnonzero(mask)

@@ -1,6 +1,6 @@
 """Ranking episodes. A score is the product of five factors, and docs/memory.md gives each.
 
-Similarity spans a wider range than the other four together, so that a match is not lost among newer trades.
+Similarity spans the widest range, so that a match is not lost among newer trades.
 The ranking is biased on purpose, so nothing is ever estimated from it.
 """
 
@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tradelore.core.domain.values import DAY, UNKNOWN, Trend, Volatility
-from tradelore.core.memory.episodes import IN_R, Episodes, Floats, Integers, Mask, SmallCodes
-from tradelore.core.operations.memory import BaseRate, Order
+from tradelore.core.memory.episodes import IN_R, Episodes, Floats, Mask, Rows, SmallCodes, rows_of
+from tradelore.core.operations.memory import BaseRate, Factors, Order
 
 UNKNOWN_MATCH = 0.4
 MISMATCH = 0.2
@@ -32,94 +32,97 @@ class Cue(NamedTuple):
     risk_appetite: float = 1.0
 
 
-class Scores(NamedTuple):
-    """A factor that is the same for every episode is a number."""
-
-    outcome: Floats
-    similarity: Floats | float
-    recency: Floats
-    confidence: Floats
-    affect: Floats | float
-
-    def product(self) -> Floats:
-        return self.outcome * self.similarity * self.recency * self.confidence * self.affect
+class Ranked(NamedTuple):
+    row: int
+    score: float
+    factors: Factors
 
 
-def score(episodes: Episodes, candidates: Mask, cue: Cue) -> Scores:
-    size = _sizes(episodes, candidates)
-    age = (cue.now - episodes.known_at) / _RECENCY_SCALE
+def ranked(episodes: Episodes, candidates: Mask, cue: Cue, order: Order, limit: int) -> list[Ranked]:
+    rows = rows_of(candidates)
+    pnl, confidence = episodes.pnl[rows], episodes.confidence[rows]
     strain = _LARGEST_STRAIN * (1 - cue.risk_appetite)
-    return Scores(
-        outcome=1 - 0.5 / (1 + size),
-        similarity=_similarity(episodes, cue),
-        recency=0.5 + 0.5 / np.sqrt(1 + age),
-        confidence=0.75 + 0.25 * np.where(np.isnan(episodes.confidence), 0.5, episodes.confidence),
-        affect=1 + strain * (episodes.pnl < 0) if strain else 1.0,
-    )
-
-
-def ranked(episodes: Episodes, candidates: Mask, scores: Floats, order: Order, limit: int) -> list[int]:
-    """The rows to show. By relevance, the best losers keep a fifth of the places, though never the first."""
-    if order == "worst":
-        return _best(-episodes.pnl, candidates, limit)
-    losers = candidates & (episodes.pnl < 0)
-    if order == "losses_first":
-        first = _best(scores, losers, limit)
-        return first + _best(scores, candidates ^ losers, limit - len(first))
-    best = _best(scores, candidates, limit)
-    kept = min(ceil(limit * LOSER_SHARE), limit - 1)
-    if np.count_nonzero(losers[best]) >= kept:
-        return best
-    worst = _best(scores, losers, kept)
-    shown = [row for row in best if not losers[row]][: limit - len(worst)] + worst
-    return sorted(shown, key=lambda row: (scores[row], row), reverse=True)
+    factors: dict[str, Floats | float] = {
+        "outcome": 1 - 0.5 / (1 + _sizes(episodes, rows)),
+        "similarity": _similarity(episodes, rows, cue),
+        "recency": 0.5 + 0.5 / np.sqrt(1 + (cue.now - episodes.known_at[rows]) / _RECENCY_SCALE),
+        "confidence": 0.75 + 0.25 * np.where(np.isnan(confidence), 0.5, confidence),
+        "affect": 1 + strain * (pnl < 0) if strain else 1.0,
+    }
+    scores = np.ones(len(pnl))
+    for factor in factors.values():
+        scores *= factor
+    return [
+        Ranked(
+            place if isinstance(rows, slice) else int(rows[place]),
+            float(scores[place]),
+            Factors(**{name: f if isinstance(f, float) else float(f[place]) for name, f in factors.items()}),
+        )
+        for place in _places(scores, pnl, order, limit)
+    ]
 
 
 def base_rate(episodes: Episodes, mask: Mask) -> BaseRate:
-    closed, wins = np.count_nonzero(mask), np.count_nonzero(mask & (episodes.pnl > 0))
-    total_r = float(episodes.r.sum(where=mask))
+    rows = rows_of(mask)
+    pnl, total_r = episodes.pnl[rows], float(episodes.r[rows].sum())
+    closed, wins = len(pnl), np.count_nonzero(pnl > 0)
     return BaseRate(
-        closed_trades=int(closed),
+        closed_trades=closed,
         wins=int(wins),
-        losses=int(np.count_nonzero(mask & (episodes.pnl < 0))),
+        losses=int(np.count_nonzero(pnl < 0)),
         win_rate=float(wins / closed) if closed else None,
         mean_r=float(total_r / closed) if closed and not np.isnan(total_r) else None,
         net_pnl=episodes.net_pnl(mask),
     )
 
 
-def _best(values: Floats, mask: Mask, limit: int) -> list[int]:
+def _places(scores: Floats, pnl: Floats, order: Order, limit: int) -> list[int]:
+    """By relevance, the best losers keep a fifth of the places, though never the first."""
+    if order == "worst":
+        return _best(-pnl, limit)
+    if order == "losses_first":
+        first = _best_of(scores, pnl < 0, limit)
+        return first + _best_of(scores, pnl >= 0, limit - len(first))
+    best = _best(scores, limit)
+    kept = min(ceil(limit * LOSER_SHARE), limit - 1)
+    if np.count_nonzero(pnl[best] < 0) >= kept:
+        return best
+    losers = _best_of(scores, pnl < 0, kept)
+    shown = [place for place in best if pnl[place] >= 0][: limit - len(losers)] + losers
+    return sorted(shown, key=lambda place: (scores[place], place), reverse=True)
+
+
+def _best_of(values: Floats, mask: Mask, limit: int) -> list[int]:
+    places = np.flatnonzero(mask)
+    return [int(places[each]) for each in _best(values[places], limit)] if limit else []
+
+
+def _best(values: Floats, limit: int) -> list[int]:
     """Highest first, and of equals the newest."""
-    rows: Integers = np.flatnonzero(mask)
-    if limit <= 0:
-        return []
-    if len(rows) > limit:
-        own = values[rows]
-        least = np.partition(own, -limit)[-limit]
-        above = rows[own > least]
-        rows = np.concatenate([above, rows[own == least][len(above) - limit :]])
-    return [int(row) for row in rows[np.lexsort((rows, values[rows]))][::-1]]
+    least = np.partition(values, -limit)[-limit] if len(values) > limit else -np.inf
+    places = np.flatnonzero(values >= least)
+    return [int(place) for place in places[np.argsort(values[places], kind="stable")][: -limit - 1 : -1]]
 
 
-def _sizes(episodes: Episodes, candidates: Mask) -> Floats:
+def _sizes(episodes: Episodes, rows: Rows) -> Floats:
     """A result without R is measured against the candidates' mean size in its own unit."""
-    sizes, in_r = np.abs(episodes.result), episodes.labels.code(IN_R)
-    if (episodes.unit == in_r).all():
+    sizes, units, in_r = np.abs(episodes.result[rows]), episodes.unit[rows], episodes.labels.code(IN_R)
+    if (units == in_r).all():
         return sizes
-    units = episodes.unit.astype(np.intp)
-    typical = np.bincount(units, sizes * candidates) / np.maximum(np.bincount(units, candidates), 1)
+    typical = np.bincount(units, sizes) / np.maximum(np.bincount(units), 1)
     typical[in_r] = 1
-    scaled: Floats = sizes / np.where(typical > 0, typical, 1)[units]
+    scaled: Floats = sizes / np.where(typical > 0, typical, 1).take(units)
     return scaled
 
 
-def _similarity(episodes: Episodes, cue: Cue) -> Floats | float:
-    similarity = _agreement(episodes, episodes.volatility, cue.volatility)
-    similarity = similarity * _agreement(episodes, episodes.trend, cue.trend)
+def _similarity(episodes: Episodes, rows: Rows, cue: Cue) -> Floats | float:
+    similarity = _agreement(episodes, episodes.volatility[rows], cue.volatility)
+    similarity = similarity * _agreement(episodes, episodes.trend[rows], cue.trend)
     if cue.atr:
-        ratio = np.minimum(episodes.atr, cue.atr) / np.maximum(episodes.atr, cue.atr)
+        atr = episodes.atr[rows]
+        ratio = np.minimum(atr, cue.atr) / np.maximum(atr, cue.atr)
         similarity = similarity * np.where(np.isnan(ratio), UNKNOWN_MATCH, _graded(ratio * ratio))
-    return similarity if cue.word_shares is None else similarity * _graded(cue.word_shares)
+    return similarity if cue.word_shares is None else similarity * _graded(cue.word_shares[rows])
 
 
 def _agreement(episodes: Episodes, column: SmallCodes, wanted: str) -> Floats | float:

@@ -2,7 +2,7 @@
 
 from tradelore.core.domain.values import UNKNOWN, Trend, Volatility
 from tradelore.core.domain.wording import count, totals
-from tradelore.core.operations.memory import RECALL, BaseRate, Episode, Factors, Recall, RecallRequest
+from tradelore.core.operations.memory import RECALL, BaseRate, Episode, Recall, RecallRequest
 from tradelore.service.labels import stated_regime
 from tradelore.service.memory.evidence import evidence
 from tradelore.service.memory.reflections import reflected
@@ -25,14 +25,9 @@ def recall(work: Work, request: RecallRequest) -> Recall:
             shelf.words(work.session).shares(request.context, candidates, now) if request.context else None
         )
         cue = scoring.Cue(now, volatility, trend, request.atr, shares, appetite)
-        scores = scoring.score(episodes, candidates, cue)
-        products = scores.product()
         found = {
-            (episodes.labels.names[episodes.account[row]], episodes.id[row]): (
-                float(products[row]),
-                {name: float(v if isinstance(v, float) else v[row]) for name, v in scores._asdict().items()},
-            )
-            for row in scoring.ranked(episodes, candidates, products, request.order, request.limit)
+            (episodes.labels.names[episodes.account[each.row]], episodes.id[each.row]): each
+            for each in scoring.ranked(episodes, candidates, cue, request.order, request.limit)
         }
         overall = scoring.base_rate(episodes, setup)
         regime = None if volatility == trend == UNKNOWN else scoring.base_rate(episodes, in_regime)
@@ -40,13 +35,13 @@ def recall(work: Work, request: RecallRequest) -> Recall:
     shown = (
         Episode(
             trade=each.trade,
-            score=score,
-            factors=Factors(**factors),
+            score=ranked.score,
+            factors=ranked.factors,
             other_regime=_differ(volatility, each.trade.volatility) or _differ(trend, each.trade.trend),
             reflection=each.reflection,
         )
         for each in reflected(work.session, closed, now)
-        for score, factors in [found[each.trade.account, each.trade.id]]
+        for ranked in [found[each.trade.account, each.trade.id]]
     )
     return Recall(
         summary=_summary(request, overall, regime, volatility, trend),

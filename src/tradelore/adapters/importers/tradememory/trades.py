@@ -78,7 +78,7 @@ class Reader:
         bucket = _VOLATILITIES.get(str(self._values.get("context_volatility_regime")))
         rationale, described = (self._get(_text, name) for name in ("reasoning", "description"))
         unknown_regime = f"Regime: {word}" if word and not regime else None
-        context = "\n".join(filter(None, (described != rationale and described, unknown_regime)))
+        context = "\n".join(filter(None, (described if described != rationale else None, unknown_regime)))
         return {
             "signal": self._get(signal_from, "strategy") or values.UNLABELLED,
             "entry_price": self._get(values.parse_decimal, "entry_price", "price"),
