@@ -4,7 +4,7 @@ Times are microseconds since the epoch. A scope is one account, or None for the 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import NamedTuple, Protocol
 
@@ -92,6 +92,9 @@ class Track:
     def reset(self) -> None:
         self.curves = {currency: Curve(balance=curve.balance) for currency, curve in self.curves.items()}
         self.streak, self.last_loss_at, self.step = 0, None, 0
+
+    def copy(self) -> "Track":
+        return replace(self, curves={currency: replace(curve) for currency, curve in self.curves.items()})
 
     def _curve(self, currency: str) -> Curve:
         return self.curves.get(currency) or self.curves.setdefault(currency, Curve())

@@ -4,7 +4,9 @@ Similarity spans the widest range, so that a match is not lost among newer trade
 The ranking is biased on purpose, so nothing is ever estimated from it.
 """
 
+from functools import reduce
 from math import ceil
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ LOSER_SHARE = 0.2
 
 _RECENCY_SCALE = 30 * DAY
 _LARGEST_STRAIN = 0.3
+_BLOCK = 12_000
+"""Rows scored at a time, so that the arrays in between stay in the processor's cache."""
 
 
 class Cue(NamedTuple):
@@ -40,25 +44,18 @@ class Ranked(NamedTuple):
 
 def ranked(episodes: Episodes, candidates: Mask, cue: Cue, order: Order, limit: int) -> list[Ranked]:
     rows = rows_of(candidates)
-    pnl, confidence = episodes.pnl[rows], episodes.confidence[rows]
-    strain = _LARGEST_STRAIN * (1 - cue.risk_appetite)
-    factors: dict[str, Floats | float] = {
-        "outcome": 1 - 0.5 / (1 + _sizes(episodes, rows)),
-        "similarity": _similarity(episodes, rows, cue),
-        "recency": 0.5 + 0.5 / np.sqrt(1 + (cue.now - episodes.known_at[rows]) / _RECENCY_SCALE),
-        "confidence": 0.75 + 0.25 * np.where(np.isnan(confidence), 0.5, confidence),
-        "affect": 1 + strain * (pnl < 0) if strain else 1.0,
-    }
-    scores = np.ones(len(pnl))
-    for factor in factors.values():
-        scores *= factor
+    pnl, typical = episodes.pnl[rows], _typical_sizes(episodes, rows)
+    scores = np.empty(len(pnl))
+    for start in range(0, len(scores), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        factors = _factors(episodes, block if isinstance(rows, slice) else rows[block], typical, cue)
+        scores[block] = reduce(mul, factors)
+    places = np.array(_places(scores, pnl, order, limit), np.int64)
+    best = places if isinstance(rows, slice) else rows[places]
+    shown = np.column_stack(np.broadcast_arrays(*_factors(episodes, best, typical, cue))).tolist()
     return [
-        Ranked(
-            place if isinstance(rows, slice) else int(rows[place]),
-            float(scores[place]),
-            Factors(**{name: f if isinstance(f, float) else float(f[place]) for name, f in factors.items()}),
-        )
-        for place in _places(scores, pnl, order, limit)
+        Ranked(row, score, Factors(*factors))
+        for row, score, factors in zip(best.tolist(), scores[places].tolist(), shown, strict=True)
     ]
 
 
@@ -98,21 +95,40 @@ def _best_of(values: Floats, mask: Mask, limit: int) -> list[int]:
 
 
 def _best(values: Floats, limit: int) -> list[int]:
-    """Highest first, and of equals the newest."""
-    least = np.partition(values, -limit)[-limit] if len(values) > limit else -np.inf
-    places = np.flatnonzero(values >= least)
+    """Highest first, and of equals the newest. The newest few set a bar that spares sorting the rest."""
+    newest = values[-_BLOCK:]
+    places = np.flatnonzero(values >= _least_of_best(newest, limit))
+    places = places[values[places] >= _least_of_best(values[places], limit)]
     return [int(place) for place in places[np.argsort(values[places], kind="stable")][: -limit - 1 : -1]]
 
 
-def _sizes(episodes: Episodes, rows: Rows) -> Floats:
-    """A result without R is measured against the candidates' mean size in its own unit."""
-    sizes, units, in_r = np.abs(episodes.result[rows]), episodes.unit[rows], episodes.labels.code(IN_R)
+def _least_of_best(values: Floats, limit: int) -> float:
+    return float(np.partition(values, -limit)[-limit]) if len(values) > limit else -np.inf
+
+
+def _typical_sizes(episodes: Episodes, rows: Rows) -> Floats | None:
+    """By unit, the mean size that a result without R is measured against. None if all have R."""
+    units, in_r = episodes.unit[rows], episodes.labels.code(IN_R)
     if (units == in_r).all():
-        return sizes
-    typical = np.bincount(units, sizes) / np.maximum(np.bincount(units), 1)
+        return None
+    typical = np.bincount(units, np.abs(episodes.result[rows])) / np.maximum(np.bincount(units), 1)
     typical[in_r] = 1
-    scaled: Floats = sizes / np.where(typical > 0, typical, 1).take(units)
-    return scaled
+    return np.where(typical > 0, typical, 1)
+
+
+def _factors(episodes: Episodes, rows: Rows, typical: Floats | None, cue: Cue) -> list[Floats | float]:
+    """In the order of Factors."""
+    sizes, confidence = np.abs(episodes.result[rows]), episodes.confidence[rows]
+    if typical is not None:
+        sizes /= typical.take(episodes.unit[rows])
+    strain = _LARGEST_STRAIN * (1 - cue.risk_appetite)
+    return [
+        1 - 0.5 / (1 + sizes),
+        _similarity(episodes, rows, cue),
+        0.5 + 0.5 / np.sqrt((cue.now + _RECENCY_SCALE - episodes.known_at[rows]) * (1 / _RECENCY_SCALE)),
+        0.75 + 0.25 * np.where(np.isnan(confidence), 0.5, confidence),
+        1 + strain * (episodes.pnl[rows] < 0) if strain else 1.0,
+    ]
 
 
 def _similarity(episodes: Episodes, rows: Rows, cue: Cue) -> Floats | float:

@@ -49,7 +49,7 @@ class BaseRate:
     net_pnl: dict[str, Decimal]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Factors:
     outcome: float
     similarity: float

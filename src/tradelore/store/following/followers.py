@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -50,7 +49,7 @@ class Followers:
         tracker = self._follower(account, _Tracker)
         with tracker.lock:
             size, cursor = log.size(session), tracker.cursor
-            at, track = tracker.at, deepcopy(tracker.track)
+            at, track = tracker.at, tracker.track.copy()
             if size < cursor:  # Another thread has seen further.
                 return track
             sound_until = min(tracker.read_until, now)
@@ -59,7 +58,7 @@ class Followers:
             if sound_until < at:
                 at, sound_until, track = -1, -1, Track()
             last = tracks.fold(session, account, track, sound_until, now)
-            tracker.cursor, tracker.read_until, tracker.track = size, now, deepcopy(track)
+            tracker.cursor, tracker.read_until, tracker.track = size, now, track.copy()
             tracker.at = last if last > sound_until else at
         return tracks.with_losses_ahead(session, account, track, now)
 
