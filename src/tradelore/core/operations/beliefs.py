@@ -42,7 +42,7 @@ class BeliefsRequest(Request):
 
 @dataclass(frozen=True, slots=True)
 class Interval:
-    """A 90% credible interval."""
+    """A 95% credible interval."""
 
     low: float
     high: float
@@ -137,7 +137,7 @@ class Finding:
     """How many state what this finding needs."""
     figures: dict[str, float]
     p_value: float | None = None
-    """How often a trader without the habit would show as much of it. None with too little data."""
+    """How often a trader without the habit would show as much of it. None if it could not be tested."""
     signal: str | None = None
     """For decay, the signal that the figures describe."""
 
@@ -215,7 +215,7 @@ class SignalRecord:
     """Both are None across symbols, whose quantities are not comparable."""
     full_kelly: float
     suggested_kelly: float
-    """Of equity, to risk on one trade: the share of full Kelly that an account in good standing gets."""
+    """Of equity, to risk on one trade: the account's current share of full Kelly."""
     provenance: dict[Provenance, int]
 
 

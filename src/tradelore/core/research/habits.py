@@ -1,17 +1,20 @@
 """What fees took, and whether stakes grow after a loss. Trades that do not state a value are left out."""
 
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
 from tradelore.core.domain.values import MONEY
+from tradelore.core.memory.sequence import (
+    AFTER_LOSS,
+    AFTER_NEITHER,
+    AFTER_WIN,
+    last_closes,
+    relative_log_sizes,
+)
 from tradelore.core.research.estimates import estimate
-from tradelore.core.research.sample import Floats, Integers, Sample, exact_sum, numbered, sums_by
-
-AFTER_LOSS, AFTER_WIN, AFTER_NEITHER = 0, 1, 2
-_BASKET_MICROSECONDS = 60_000_000
+from tradelore.core.research.sample import Floats, Integers, Sample, exact_sum, numbered
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,20 +52,9 @@ def fees_of(sample: Sample) -> Fees | None:
 
 
 def previous_results(sample: Sample) -> Integers:
-    """For each entry, how the last close on its account and symbol ended.
-
-    A basket takes some seconds to close, often losers last, so the minute up to that close is one result.
-    """
-    previous = np.full(len(sample), AFTER_NEITHER, dtype=np.int64)
-    for market in _positions((entry.trade.account, entry.setup.symbol) for entry in sample.entries):
-        closed_at = sample.closed_at[market]
-        closes, steps = np.unique(closed_at, return_inverse=True)
-        equity = np.concatenate([[0.0], sums_by(steps, sample.pnl[market]).cumsum()])
-        before = equity[np.searchsorted(closes, closes - _BASKET_MICROSECONDS, "right")]
-        results = np.concatenate([[0.0], equity[1:] - before])
-        # A trade that opens and closes in one instant must not follow itself.
-        last = results[np.searchsorted(closes, np.minimum(sample.entered_at[market], closed_at - 1), "right")]
-        previous[market] = np.select([last < 0, last > 0], [AFTER_LOSS, AFTER_WIN], AFTER_NEITHER)
+    """For each entry, how the last close on its account and symbol ended."""
+    markets, _ = numbered((entry.trade.account, entry.setup.symbol) for entry in sample.entries)
+    previous, _ = last_closes(markets, sample.entered_at, sample.closed_at, sample.pnl)
     previous[~sample.timed] = AFTER_NEITHER
     return previous
 
@@ -83,22 +75,8 @@ def sizing_of(sample: Sample, previous: Integers) -> Sizing | None:
 
 
 def _relative_log_sizes(sample: Sample) -> Floats:
-    """A lot of gold is not a lot of euros, so each size is measured against its own market's median.
-
-    Volatility buckets count as separate markets, because a fixed risk buys less when stops are wide.
-    """
     trades = [entry.trade for entry in sample.entries]
     exposures = np.array([float(trade.stake or 0) * float(trade.leverage or 1) for trade in trades])
     quantities = np.array([float(trade.quantity or 0) for trade in trades])
-    relative = np.full(len(trades), np.nan)
-    for market in _positions((entry.trade.account, *entry.setup[2:]) for entry in sample.entries):
-        sizes = max(exposures[market], quantities[market], key=lambda column: int((column > 0).sum()))
-        stated = sizes > 0
-        if stated.any():
-            relative[market[stated]] = np.log(sizes[stated] / np.median(sizes[stated]))
-    return relative
-
-
-def _positions(keys: Iterable[Hashable]) -> list[Integers]:
-    groups, _ = numbered(keys)
-    return np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
+    markets, _ = numbered((entry.trade.account, *entry.setup[2:]) for entry in sample.entries)
+    return relative_log_sizes(markets, exposures, quantities)

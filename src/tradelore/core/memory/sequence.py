@@ -1,0 +1,50 @@
+"""What came before each entry, and its size beside its market's. Memory and the what-if report share these."""
+
+import numpy as np
+
+from tradelore.core.memory.episodes import Floats, Integers
+from tradelore.core.memory.grouping import by_group, medians
+
+AFTER_LOSS, AFTER_WIN, AFTER_NEITHER = 0, 1, 2
+_BASKET_MICROSECONDS = 60_000_000
+_ROUNDING = 1e-13
+
+
+def last_closes(
+    groups: Integers, entered_at: Integers, closed_at: Integers, pnl: Floats
+) -> tuple[Integers, Integers]:
+    """For each entry, how the last close in its group ended, and that trade's row if it was a win or a loss.
+
+    A basket takes some seconds to close, often losers last, so the minute up to that close is one result.
+    """
+    by_time = np.argsort(closed_at, kind="stable")
+    order = by_time[by_group(groups[by_time])]
+    own = groups[order]
+    # Complex numbers sort by group and then by time, so one search serves every group.
+    closes = own + 1j * closed_at[order]
+    # A trade that opens and closes in one instant must not follow itself.
+    seen = closes.searchsorted(own + 1j * np.minimum(entered_at, closed_at - 1)[order], "right")
+    basket = closes.searchsorted(closes[seen - 1] - 1j * _BASKET_MICROSECONDS, "right")
+    # Each group in its own scale, or the running sum of yen would swallow results in bitcoin.
+    scales = np.exp2(np.frexp(np.bincount(groups, np.abs(pnl)))[1].astype(np.float64))
+    equity = np.concatenate([[0], (pnl[order] / scales[own]).cumsum()])
+    result = np.where((seen > 0) & (own[seen - 1] == own), equity[seen] - equity[basket], 0)
+    previous, rows = np.empty((2, len(order)), np.int64)
+    previous[order] = np.select(
+        [result < -_ROUNDING, result > _ROUNDING], [AFTER_LOSS, AFTER_WIN], AFTER_NEITHER
+    )
+    rows[order] = order[seen - 1]
+    return previous, rows
+
+
+def relative_log_sizes(markets: Integers, exposures: Floats, quantities: Floats) -> Floats:
+    """A lot of gold is not a lot of euros, so each size is measured against its own market's median.
+
+    Volatility buckets should count as separate markets, because a fixed risk buys less when stops are wide.
+    A market is measured by exposure or by quantity, whichever more of its trades state.
+    """
+    by_exposure = np.bincount(markets, exposures > 0) >= np.bincount(markets, quantities > 0)
+    sizes = np.where(by_exposure[markets], exposures, quantities)
+    sizes[~(sizes > 0)] = np.nan
+    relative: Floats = np.log(sizes / medians(sizes, markets))
+    return relative
