@@ -25,7 +25,7 @@ _IDLE_READERS = 4
 _POLL_SECONDS = 0.0003
 _CACHE_KIBIBYTES = 32_768
 
-_CAUSES: dict[type[apsw.Error], str] = {
+CAUSES: dict[type[apsw.Error], str] = {
     apsw.BusyError: "is locked by another process; try again when that one has finished",
     apsw.FullError: "cannot grow because the disk is full; free some space",
     apsw.IOError: "cannot be read or written; its disk is full or failing, or a quota is reached",
@@ -36,7 +36,7 @@ _CAUSES: dict[type[apsw.Error], str] = {
 }
 
 
-class _Session:
+class SqliteSession:
     def __init__(self, connection: apsw.Connection, file: int | None = None) -> None:
         self.connection = connection
         self.file = file
@@ -58,7 +58,7 @@ class _Session:
         return iter(self.connection.execute(sql, values))
 
 
-class _Transaction:
+class Transaction:
     def __init__(self, connection: apsw.Connection, begin: str, book: str) -> None:
         self._connection = connection
         self._begin = f"{begin}; PRAGMA user_version"
@@ -106,8 +106,8 @@ class SqliteStore:
     def _start(self) -> None:
         self._process = os.getpid()
         self._writing = threading.Lock()
-        self._writer: _Session | None = None
-        self._readers: list[_Session] = []
+        self._writer: SqliteSession | None = None
+        self._readers: list[SqliteSession] = []
 
     def exists(self) -> bool:
         with self._failures():
@@ -120,7 +120,7 @@ class SqliteStore:
         with self._failures():
             self._check_usable()
             try:
-                stored: _Session | None = self._readers.pop()
+                stored: SqliteSession | None = self._readers.pop()
             except IndexError:
                 stored = self._connect(create=False)
             if stored is None:
@@ -128,7 +128,7 @@ class SqliteStore:
                     yield session
                 return
             try:
-                with _Transaction(stored.connection, "BEGIN", self.name):
+                with Transaction(stored.connection, "BEGIN", self.name):
                     yield stored
             except BaseException:
                 stored.connection.close(force=True)  # An abandoned cursor would pin its snapshot.
@@ -150,7 +150,7 @@ class SqliteStore:
                 raise BookError(f"the book at {self._path} could not be created")
             if session.file != self._file():
                 raise BookError(f"the book at {self._path} was deleted or replaced while open; open it again")
-            with _Transaction(session.connection, "BEGIN IMMEDIATE", self.name):
+            with Transaction(session.connection, "BEGIN IMMEDIATE", self.name):
                 yield session
         except apsw.Error as error:
             raise self._failure(error) from error
@@ -207,10 +207,10 @@ class SqliteStore:
             raise self._failure(error) from error
 
     def _failure(self, error: apsw.Error) -> BookError:
-        cause = _CAUSES.get(type(error), f"failed ({error}); run `tradelore verify`")
+        cause = CAUSES.get(type(error), f"failed ({error}); run `tradelore verify`")
         return BookError(f"the book at {self._path} {cause}")
 
-    def _connect(self, *, create: bool) -> _Session | None:
+    def _connect(self, *, create: bool) -> SqliteSession | None:
         """None where there is no book yet and we may not create one."""
         if self._path.is_dir():
             raise BookError(f"{self._path} is a folder; name a file in it, such as book.db")
@@ -218,9 +218,9 @@ class SqliteStore:
             self._create_file()
         elif not self._path.is_file() or not self._path.stat().st_size:
             return None
-        session = _Session(self._open_file(may_freeze=not create), self._file())
+        session = SqliteSession(open_file(self._path, may_freeze=not create), self._file())
         try:
-            session.connection.set_busy_handler(self._patience())
+            session.connection.set_busy_handler(patience(self._wait_seconds))
             version = self._version(session)
             if not version and not create:
                 session.connection.close()
@@ -229,19 +229,12 @@ class SqliteStore:
             session.run(f"PRAGMA cache_size = -{_CACHE_KIBIBYTES}; PRAGMA trusted_schema = OFF")
             session.run("PRAGMA secure_delete = ON")
             if version < migrations.FORMAT_VERSION:
-                self._use_wal(session)
+                use_wal(session, self._wait_seconds)
                 self._migrate(session)
         except BaseException:
             session.connection.close(force=True)
             raise
         return session
-
-    def _open_file(self, *, may_freeze: bool) -> apsw.Connection:
-        """A reader that cannot make a write-ahead log, and finds none, takes the file as it is."""
-        if may_freeze and not os.access(self._path.parent, os.W_OK) and not Path(f"{self.name}-wal").exists():
-            flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-            return apsw.Connection(f"{self._path.as_uri()}?immutable=1", flags=flags)
-        return apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE)
 
     def _file(self) -> int | None:
         """Which file the path now leads to. Writes to one that has been replaced would be lost."""
@@ -259,7 +252,7 @@ class SqliteStore:
         except OSError as error:
             raise BookError(f"the book at {self._path} cannot be created: {error.strerror}") from error
 
-    def _version(self, session: _Session) -> int:
+    def _version(self, session: SqliteSession) -> int:
         ((application, version, tables),) = session.all(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
             "FROM pragma_application_id, pragma_user_version"
@@ -272,19 +265,8 @@ class SqliteStore:
         migrations.refuse_newer(version, self.name)
         return int(version)
 
-    def _use_wal(self, session: _Session) -> None:
-        keep_waiting, tries = self._patience(), 0
-        while True:
-            try:
-                session.run("PRAGMA journal_mode = WAL")
-                return
-            except apsw.BusyError:  # This one statement does not go through the busy handler.
-                if not keep_waiting(tries):
-                    raise
-                tries += 1
-
-    def _migrate(self, session: _Session) -> None:
-        with _Transaction(session.connection, "BEGIN IMMEDIATE", self.name):
+    def _migrate(self, session: SqliteSession) -> None:
+        with Transaction(session.connection, "BEGIN IMMEDIATE", self.name):
             version = self._version(session)  # Another process may have got here first.
             _run_migrations(session, version)
             session.run(f"PRAGMA application_id = {_APPLICATION_ID}")
@@ -292,24 +274,45 @@ class SqliteStore:
             if not version:
                 self._found(session)
 
-    def _patience(self) -> Callable[[int], bool]:
-        deadline = 0.0
 
-        def keep_waiting(tries: int) -> bool:
-            nonlocal deadline
-            if not tries:
-                deadline = time.monotonic() + self._wait_seconds
-            time.sleep(_POLL_SECONDS)
-            return time.monotonic() < deadline
+def open_file(path: Path, *, may_freeze: bool) -> apsw.Connection:
+    """A reader that cannot make a write-ahead log, and finds none, takes the file as it is."""
+    if may_freeze and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
+        flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+        return apsw.Connection(f"{path.as_uri()}?immutable=1", flags=flags)
+    return apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
 
-        return keep_waiting
+
+def use_wal(session: Session, wait_seconds: float) -> None:
+    keep_waiting, tries = patience(wait_seconds), 0
+    while True:
+        try:
+            session.run("PRAGMA journal_mode = WAL")
+            return
+        except apsw.BusyError:  # This one statement does not go through the busy handler.
+            if not keep_waiting(tries):
+                raise
+            tries += 1
+
+
+def patience(wait_seconds: float) -> Callable[[int], bool]:
+    deadline = 0.0
+
+    def keep_waiting(tries: int) -> bool:
+        nonlocal deadline
+        if not tries:
+            deadline = time.monotonic() + wait_seconds
+        time.sleep(_POLL_SECONDS)
+        return time.monotonic() < deadline
+
+    return keep_waiting
 
 
 @contextmanager
 def blank_book(found: Callable[[Session], None]) -> Iterator[Session]:
     """A new book in memory, which is how one that has not been created yet reads."""
     with closing(apsw.Connection(":memory:")) as connection:
-        session = _Session(connection)
+        session = SqliteSession(connection)
         _run_migrations(session, 0)
         found(session)
         yield session
@@ -317,8 +320,12 @@ def blank_book(found: Callable[[Session], None]) -> Iterator[Session]:
 
 def _run_migrations(session: Session, version: int) -> None:
     for script in migrations.scripts_after(version):
-        # Only this exact spelling makes a key the row id, which saves an index.
-        session.run(script.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))
+        session.run(dialect(script))
+
+
+def dialect(script: str) -> str:
+    """Only this exact spelling makes a key the row id, which saves an index."""
+    return script.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY")
 
 
 _INHERITED: list[object] = []
