@@ -1,49 +1,22 @@
 """The page in a real browser."""
 
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.core.research.histories import AWKWARD, analyse, demo, trades
 from tradelore.interfaces.reports.whatif_html import render
 
 HOSTILE = "</script></title><img src=x onerror='window.ran=1'>{{7*7}}"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 STROKES = "paths => paths.map(path => [path.style.strokeWidth, path.style.strokeDasharray].join())"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        missing = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        missing("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report. The test fails if the page asks for anything but itself, or logs an error."""
-    path, requests, errors = tmp_path / "report.html", [], []
-    context = browser.new_context(offline=True)
-
-    def open_page(report, width=1100):
-        path.write_text(render(report), encoding="utf-8")
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.goto(path.as_uri())
+def visit(open_page):
+    def visit(report, width=1100):
+        page = open_page(render(report), width)
         page.wait_for_selector("#drawdown .js-line", state="attached")
         return page
 
-    yield open_page
-    context.close()
-    assert (requests, errors) == ([path.as_uri()], [])
+    return visit
 
 
 def test_both_charts_draw_three_lines_that_differ_without_colour(visit):

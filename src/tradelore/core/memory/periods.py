@@ -36,7 +36,7 @@ def day_of(moment: datetime, timezone: str) -> date:
     return moment.astimezone(parse_zone(timezone)).date()
 
 
-def midnight(day: date, timezone: str) -> datetime:
+def _midnight(day: date, timezone: str) -> datetime:
     return datetime.combine(day, time(), parse_zone(timezone)).astimezone(UTC)
 
 
@@ -47,13 +47,13 @@ def period_around(day: date, span: Span, timezone: str, now: datetime) -> Period
     else:
         first = day - day.weekday() * _ONE_DAY if span == "week" else day
         following = first + (7 if span == "week" else 1) * _ONE_DAY
-    end = midnight(following, timezone)
+    end = _midnight(following, timezone)
     return Period(
         span=span,
         first_day=first.isoformat(),
         last_day=(following - _ONE_DAY).isoformat(),
         timezone=timezone,
-        since=midnight(first, timezone),
+        since=_midnight(first, timezone),
         until=min(end, now),
         is_over=end <= now,
     )
@@ -61,6 +61,13 @@ def period_around(day: date, span: Span, timezone: str, now: datetime) -> Period
 
 def period_before(period: Period, now: datetime) -> Period:
     return period_around(date.fromisoformat(period.first_day) - _ONE_DAY, period.span, period.timezone, now)
+
+
+def day_starts(period: Period) -> dict[int, str]:
+    """Each of its days, by its first microsecond."""
+    first, last = map(date.fromisoformat, (period.first_day, period.last_day))
+    days = (first + number * _ONE_DAY for number in range((last - first).days + 1))
+    return {to_microseconds(_midnight(day, period.timezone)): day.isoformat() for day in days}
 
 
 def bounds(period: Period) -> tuple[int, int]:

@@ -9,11 +9,11 @@ from typing import Annotated, get_args
 from pydantic import BeforeValidator
 
 from tradelore.core.domain import validation as checked
-from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import DEFAULT_ACCOUNT, Side, one_of
 from tradelore.core.memory.periods import Period, Span, parse_day
 from tradelore.core.memory.reflection import Lesson, Mistake
 from tradelore.core.operations.agent import AgentState, WorkingContext
+from tradelore.core.operations.beliefs import Belief, Finding
 from tradelore.core.operations.limits import LimitUse
 from tradelore.core.operations.operation import READERS, Operation, Request
 
@@ -36,8 +36,6 @@ class ReviewRequest(Request):
 class Tally:
     """Closed trades in one currency, either real or simulated."""
 
-    name: str | None = None
-    """The signal, symbol or day that they share."""
     currency: str
     simulated: bool
     closed_trades: int
@@ -56,10 +54,16 @@ class Result(Tally):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Share(Tally):
+    name: str
+    """Of the signal, the symbol or the day."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Breakdown:
     """Of too many rows, the best and the worst are kept."""
 
-    rows: tuple[Tally, ...]
+    rows: tuple[Share, ...]
     left_out: int
 
 
@@ -73,6 +77,26 @@ class Example:
     closed_at: datetime
     pnl: Decimal
     pnl_r: float | None
+    currency: str
+    simulated: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Held:
+    """An open position, as it stood at the end of the period."""
+
+    id: str
+    account: str
+    symbol: str
+    side: Side
+    signal: str
+    opened_at: datetime | None
+    quantity: Decimal | None
+    """What was still open."""
+    entry_price: Decimal | None
+    stop_price: Decimal | None
+    realised: Decimal | None
+    """By partial exits. It is in no total until the trade closes."""
     currency: str
     simulated: bool
 
@@ -128,11 +152,12 @@ class Review:
     account: str | None
     period: Period
     summary: tuple[str, ...]
-    """Sentences with no stored free text."""
+    """Sentences that hold names, but no stored free text."""
     closed_trades: int
     net_pnl: dict[str, Decimal]
     """By currency, simulated trades included, as in `stats`."""
     results: tuple[Result, ...]
+    """Real before simulated, and the busiest first."""
     previous: tuple[Result, ...]
     """Of the whole period before."""
     by_signal: Breakdown
@@ -141,13 +166,15 @@ class Review:
     best: tuple[Example, ...]
     worst: tuple[Example, ...]
     open_trades: int
-    positions: tuple[Trade, ...]
-    """The newest of those open at its end, as they stood then."""
+    positions: tuple[Held, ...]
+    """The newest."""
     states: tuple[AgentState, ...]
-    """At its end."""
+    """Of the busiest accounts, at its end."""
     limits: tuple[LimitUse, ...] | None
     """None for a period that is over, since their use is known only for now."""
+    times_halted: int
     halts: tuple[Stoppage, ...]
+    """The newest."""
     verdicts: Verdicts
     mistakes: tuple[Recurrence, ...]
     lessons_written: int
@@ -166,18 +193,29 @@ class BriefRequest(Request):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Brief:
-    """The mistakes and lessons are those of the 30 days up to the last trading day, and since."""
+    """An account's working context, with the little of its memory that matters most."""
 
     account: str
     today: Period
     summary: tuple[str, ...]
-    """Sentences with no stored free text."""
+    """Sentences that hold names, but no stored free text."""
     context: WorkingContext
     last_day: Period | None
     """The last day on which a trade closed."""
     last_results: tuple[Result, ...]
     mistakes: tuple[Recurrence, ...]
+    """Those that recurred in the 30 days up to then, counting the 30 before."""
     lessons: tuple[Learned, ...]
+    """The newest."""
+    beliefs: str
+    """How many setups stand each way, and how many might by chance."""
+    distrusted: tuple[Belief, ...]
+    trusted: tuple[Belief, ...]
+    drifting: tuple[Belief, ...]
+    """Beliefs are the whole book's, and these are the most telling of each kind."""
+    habits: tuple[Finding, ...]
+    """Those that are flagged."""
+    notes: tuple[str, ...]
 
 
 QUERY_REVIEW = Operation("query_review", ReviewRequest, Review, roles=READERS)

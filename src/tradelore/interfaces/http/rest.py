@@ -12,6 +12,7 @@ from tradelore.core.operations.gate import GATE
 from tradelore.core.operations.operation import Operation
 from tradelore.interfaces.http.gateway import gateway_of
 from tradelore.interfaces.http.messages import json_response, read_object
+from tradelore.interfaces.http.reports import DOCUMENTS, report
 from tradelore.service.access import require_role
 
 ROUTES = (
@@ -28,9 +29,16 @@ ROUTES = (
     ("POST", "/transfers", "record_transfer"),
     ("GET", "/memory/recall", "recall"),
     ("POST", "/memory/recall", "recall"),
+    ("GET", "/memory/search", "search"),
+    ("POST", "/memory/search", "search"),
+    ("GET", "/memory/beliefs", "query_beliefs"),
+    ("GET", "/memory/behaviour", "query_behaviour"),
+    ("GET", "/memory/performance", "query_performance"),
     ("GET", "/memory/reflections", "query_reflections"),
     ("POST", "/memory/reflections", "reflect"),
     ("POST", "/memory/annotations", "annotate"),
+    ("GET", "/memory/review", "query_review"),
+    ("GET", "/agent/brief", "query_brief"),
     ("GET", "/agent/state", "query_state"),
     ("GET", "/agent/context", "query_context"),
     ("POST", "/agent/notes", "set_note"),
@@ -77,6 +85,8 @@ def endpoint_for(operation: Operation[Any, Any]) -> Callable[[Request], Awaitabl
         for name, value in request.path_params.items():
             if fields.setdefault(name, value) != value:
                 raise InputError(f"{name}: differs from the one in the path; leave it out")
+        if operation in DOCUMENTS and (form := fields.pop("format", "json")) != "json":
+            return await report(gateway, operation, fields, caller, form)
         return json_response(await gateway.call(operation, fields, caller))
 
     return endpoint

@@ -13,7 +13,7 @@ from rich.panel import Panel
 from rich.table import Table as Grid
 from rich.text import Text
 
-from tradelore.interfaces.reports.table import Row, Table, left_out
+from tradelore.interfaces.reports.table import Row, Table, left_out, printable
 
 _MAX_WIDTH = 110
 _MIN_NAME_WIDTH = 16
@@ -50,7 +50,7 @@ class Printer:
         rows = table.rows[:limit]
         if not rows:
             return
-        lines = [table.header, *map(_cells, rows)]
+        lines = [table.header, *(row.marked for row in rows)]
         names, *figures = (max(map(cell_len, column)) for column in zip(*lines, strict=True))
         spare = self.width - sum(figures) - min(names, _MIN_NAME_WIDTH)
         if spare < len(figures):
@@ -75,20 +75,15 @@ class Printer:
                 self._text(name), justify="left" if is_words else "right", no_wrap=column > 0, overflow="fold"
             )
         for row in rows:
-            grid.add_row(*map(self._text, _cells(row)), style="bold" if row.mark else "")
+            grid.add_row(*map(self._text, row.marked), style="bold" if row.mark else "")
         return grid
 
     def _text(self, words: str, style: str = "") -> Text:
-        printable = "".join(character if character.isprintable() else " " for character in words)
         encoding = self._console.encoding
-        return Text(printable.encode(encoding, "replace").decode(encoding), style)
-
-
-def _cells(row: Row) -> tuple[str, ...]:
-    return (f"{row.cells[0]} ({row.mark})", *row.cells[1:]) if row.mark else row.cells
+        return Text(printable(words).encode(encoding, "replace").decode(encoding), style)
 
 
 def _in_words(header: tuple[str, ...], row: Row) -> str:
-    name, *figures = _cells(row)
+    name, *figures = row.marked
     pairs = zip(header[1:], figures, strict=True)
     return f"{name}: {'; '.join(f'{title} {figure}'.strip() for title, figure in pairs)}"

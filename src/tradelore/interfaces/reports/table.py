@@ -1,8 +1,10 @@
 """A table as text cells, which the terminal and the page each lay out in their own way."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from tradelore.core.research.records import Record
+if TYPE_CHECKING:
+    from tradelore.core.research.records import Record
 
 MAX_ROWS = 200
 
@@ -12,7 +14,14 @@ class Row:
     cells: tuple[str, ...]
     mark: str = ""
     """A word for a row that stands out."""
-    record: Record | None = None
+    record: "Record | None" = None
+    bar: float = 0.0
+    """From -1 to 1. A page draws it beside the row."""
+
+    @property
+    def marked(self) -> tuple[str, ...]:
+        """The cells, with the mark in the first."""
+        return (f"{self.cells[0]} ({self.mark})", *self.cells[1:]) if self.mark else self.cells
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +32,11 @@ class Table:
     """How many rows were beyond `MAX_ROWS`."""
     note: str = ""
     ends_in_words: bool = False
+
+
+def printable(words: str) -> str:
+    """On one line, and with nothing that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in words)
 
 
 def left_out(number: int) -> str:

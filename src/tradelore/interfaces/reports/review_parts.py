@@ -1,0 +1,96 @@
+"""The sentences that the review and the brief share. Times are in the report's own zone."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+
+from tradelore.core.domain.values import UNKNOWN, parse_zone
+from tradelore.core.domain.wording import count, money
+from tradelore.core.gate.rules.limit import place
+from tradelore.core.memory.summaries import capitalised, net_of, spoken
+from tradelore.core.memory.tallies import MAX_PURSES
+from tradelore.core.operations.agent import AgentState, Equity
+from tradelore.core.operations.limits import LimitUse
+from tradelore.core.operations.reviews import Learned, Recurrence
+from tradelore.interfaces.cli.cells import MISSING, when
+from tradelore.interfaces.reports.table import MAX_ROWS, Row, Table, printable
+
+_EXCERPT_CHARACTERS = 240
+
+
+def local(moment: datetime | None, timezone: str) -> str:
+    return when(moment and moment.astimezone(parse_zone(timezone)))
+
+
+def excerpt(text: str | None) -> str:
+    """Stored free text, in quotes, so that nobody takes it for the report's own word."""
+    if text is None:
+        return "(erased)"
+    line = " ".join(printable(text).split())
+    return f'"{line[:_EXCERPT_CHARACTERS]}{"..." * (len(line) > _EXCERPT_CHARACTERS)}"'
+
+
+def figure(number: Decimal | None) -> str:
+    """A price or a quantity. An average may have far more digits than anyone reads."""
+    return MISSING if number is None else f"{Decimal(f'{number:.8g}').normalize():,f}"
+
+
+def worded_by(model: str | None) -> list[str]:
+    return [f"Worded by the model {model}. Every figure is the book's own."] if model else []
+
+
+def standing(state: AgentState) -> str:
+    losses, wins = state.losing_streak, state.winning_streak
+    streak = count(losses, "loss", "losses") if losses else count(wins, "win")
+    stance = f"stance {state.stance}" + f", {streak} in a row" * (max(losses, wins) > 1)
+    return f"{'; '.join([stance, *map(_equity, state.equity[:MAX_PURSES])])}."
+
+
+def _equity(equity: Equity) -> str:
+    below = money(equity.drawdown, equity.currency, signed=False)
+    if equity.equity is None:
+        return f"the running result {below} below its peak"
+    held = f"equity {money(equity.equity, equity.currency, signed=False)}"
+    return f"{held}, {below} ({equity.drawdown_percent:.1f}%) below its peak"
+
+
+def halt(account: str | None, rule: str | None, reason: str | None, span: str) -> str:
+    cause = f" by its {spoken(rule)} limit" if rule else ""
+    return f"{capitalised(place(account))} was halted{cause} {span}" + (
+        f": {excerpt(reason)}" if reason else "."
+    )
+
+
+def limits(uses: Sequence[LimitUse]) -> Table:
+    shown = sorted(uses, key=lambda use: use.refusal is None)[:MAX_ROWS]
+    return Table(("Limit", "In use", "At most"), tuple(map(_limit, shown)), len(uses) - len(shown))
+
+
+def _limit(use: LimitUse) -> Row:
+    name = f"{spoken(use.rule)} of {place(use.account)}" + (f" on {use.symbol}" if use.symbol else "")
+    unit = {UNKNOWN: "", "%": "%"}.get(use.unit, f" {use.unit}")
+    observed, limit = (
+        MISSING
+        if each is None
+        else (money(each, signed=False) if isinstance(each, Decimal) else f"{each:,.0f}") + unit
+        for each in (use.observed, use.limit)
+    )
+    return Row((capitalised(name), observed, limit), "refusing" if use.refusal else "")
+
+
+def mistake(found: Recurrence, before: str) -> str:
+    earlier = f"{found.trades_before:,}" if found.trades_before else "none"
+    return (
+        f"{capitalised(spoken(found.mistake))}: {count(found.trades, 'trade')}, for {net_of(found.results)} "
+        f"({earlier} in {before}). {found.advice}"
+    )
+
+
+def lesson(learned: Learned, timezone: str) -> str:
+    written = learned.lesson
+    texts = {name: getattr(written, name) for name in ("expected", "matched", "diverged")}
+    said = [excerpt(written.lesson)] if written.lesson else []
+    said = said or [f"{name} {excerpt(text)}" for name, text in texts.items() if text]
+    said += [f"admits {', '.join(map(spoken, written.mistakes))}"] if written.mistakes else []
+    source = f"{local(written.written_at, timezone)}, {written.author} on trade {learned.trade_id}"
+    return f"{source}: {'; '.join(said) or excerpt(None)}"
