@@ -18,6 +18,9 @@ VENV = ROOT / ".venv"
 BIN = "Scripts" if os.name == "nt" else "bin"
 SCRIPTS = VENV / BIN
 CONSTRAINTS = ROOT / "constraints.txt"
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+# Root's tests run PostgreSQL as the user nobody, who may be unable to read the clone.
+PGVECTOR = Path("/opt/tradelore-pgvector") if IS_ROOT else ROOT / ".venv-pgvector"
 LINTERS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -43,7 +46,7 @@ def install(extra: str = "") -> None:
 
 def install_for_tests() -> None:
     with ThreadPoolExecutor() as pool:
-        others = [pool.submit(install_freqtrade), pool.submit(install_programs)]
+        others = [pool.submit(each) for each in (install_freqtrade, install_programs, install_pgvector)]
         install("dev")
         for each in others:
             each.result()
@@ -81,15 +84,27 @@ def install_programs() -> None:
         "postgresql": shutil.which("initdb") or any(Path("/usr/lib/postgresql").glob("*/bin/initdb")),
     }
     missing = [package for package, is_there in found.items() if not is_there]
-    if missing and hasattr(os, "geteuid") and os.geteuid() == 0 and shutil.which("apt-get"):
+    if missing and IS_ROOT and shutil.which("apt-get"):
         set_up("apt-get", "update", "-qq")
         set_up("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing)
 
 
-def set_up(*command: str | Path) -> int:
+def install_pgvector() -> None:
+    """Debian's PostgreSQL lacks it. Without it, its tests skip by name; in CI they fail."""
+    stamp = PGVECTOR / "installed"
+    if stamp.exists() or not shutil.which("micromamba"):
+        return
+    print(f"Installing PostgreSQL with pgvector into {PGVECTOR}; this happens once.", file=sys.stderr)
+    shutil.rmtree(PGVECTOR, ignore_errors=True)
+    options = ("--yes", "--quiet", "--always-copy", "--prefix", PGVECTOR, "--channel", "conda-forge")
+    if not set_up("micromamba", "create", *options, "postgresql=18", "pgvector=0.8", umask=0o022):
+        stamp.touch()
+
+
+def set_up(*command: str | Path, umask: int = -1) -> int:
     """Its output goes to standard error, to keep a command's JSON clean."""
     environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-    return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, env=environment)
+    return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, env=environment, umask=umask)
 
 
 def call(*command: str | Path, cwd: Path | None = None) -> int:

@@ -13,6 +13,8 @@ from typing import Any, Self
 
 import psycopg
 
+from run import PGVECTOR
+
 _USER = "tradelore"
 
 
@@ -23,9 +25,14 @@ def programs() -> Path | None:
     return max((path.parent for path in Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None)
 
 
+def programs_with_pgvector() -> Path | None:
+    """Those that `run.py test` installs, or None."""
+    return PGVECTOR / "bin" if (PGVECTOR / "installed").exists() else None
+
+
 class Postgres:
-    def __init__(self, *, durable: bool = False) -> None:
-        self._programs = programs() or Path()
+    def __init__(self, *, durable: bool = False, installed_in: Path | None = None) -> None:
+        self._programs = installed_in or programs() or Path()
         self._options = "" if durable else "-c fsync=off"
         self._books = count()
         # PostgreSQL refuses to run as root, and another user must be able to reach its folder.

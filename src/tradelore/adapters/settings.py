@@ -24,12 +24,12 @@ from tradelore.store.locations import Location, parse_location
 PREFIX = "TRADELORE_"
 _FILE_VARIABLE = PREFIX + "ENV_FILE"
 _MEANT_AS_DB = ("bd", "book", "database", "database_url", "db_path", "db_url")
-_PATHS = ("db", "signing_key", "receipts")
+_PATHS = ("db", "signing_key", "receipts", "embeddings_folder")
 
 
 def _file_path(value: Any) -> Path:
     if not str(value).strip() or "\0" in str(value):
-        raise ValueError("must be the path of a file")
+        raise ValueError("must be a path")
     return Path(os.path.expanduser(value))  # noqa: PTH111 - Path's own raises on an unknown user.
 
 
@@ -71,6 +71,8 @@ class Values(Checked):
     model_key: SecretStr | None = None
     model_seconds: Annotated[float, Field(gt=0, le=600)] = 30
     receipts: Annotated[Path, BeforeValidator(_file_path)] | None = None
+    embeddings: Annotated[str, BeforeValidator(one_of(("on", "off")))] = "off"
+    embeddings_folder: Annotated[Path, BeforeValidator(_file_path)] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,11 +84,15 @@ class Settings:
     """Each settings file that was looked for, and whether it is there."""
 
     def open_book(self) -> Service:
-        values, stamp = self.values, None
+        values, stamp, embedder = self.values, None, None
         if values.timestamp_url:
             from tradelore.adapters.timestamps import timestamper
 
             stamp = timestamper(values.timestamp_url.get_secret_value())
+        if values.embeddings == "on":
+            from tradelore.adapters.embedders.minilm import MiniLm
+
+            embedder = MiniLm(values.embeddings_folder.absolute() if values.embeddings_folder else None)
         db = values.db.absolute() if isinstance(values.db, Path) else values.db
         key = values.signing_key.absolute() if values.signing_key else None
 
@@ -96,7 +102,12 @@ class Settings:
             )
 
         return open_book(
-            db, actor=values.actor, wait_seconds=values.wait_seconds, key_path=key_path, timestamper=stamp
+            db,
+            actor=values.actor,
+            wait_seconds=values.wait_seconds,
+            key_path=key_path,
+            timestamper=stamp,
+            embedder=embedder,
         )
 
     def secret(self, name: Literal["url", "token"]) -> str:

@@ -13,7 +13,9 @@ from tradelore.service.policies import record_policy
 from tradelore.service.service import Clock, Service, wall_clock
 from tradelore.service.work import KeyPath, Work
 from tradelore.store.contract import Session
-from tradelore.store.locations import Location, open_store
+from tradelore.store.locations import Location, open_index, open_store
+from tradelore.store.search.contract import Embedder
+from tradelore.store.search.index import Index
 
 DEFAULT_ACTOR = "local"
 DEFAULT_WAIT_SECONDS = 5.0
@@ -28,6 +30,7 @@ def open_book(
     durable: bool = True,
     key_path: KeyPath | None = None,
     timestamper: Timestamper | None = None,
+    embedder: Embedder | None = None,
 ) -> Service:
     """Nothing is created until the first write. Without a `key_path`, nothing is signed."""
 
@@ -37,7 +40,8 @@ def open_book(
         record_policy(work, "policy.activated", preset("default"))
 
     store = open_store(location, found, wait_seconds=wait_seconds, durable=durable)
-    return Service(store, actor=actor, clock=clock, key_path=key_path, timestamper=timestamper)
+    index = Index(store, open_index(location), embedder)
+    return Service(store, index, actor=actor, clock=clock, key_path=key_path, timestamper=timestamper)
 
 
 @contextmanager

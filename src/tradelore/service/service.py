@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from decimal import localcontext
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from tradelore.core.domain.values import MONEY
 from tradelore.core.operations.audit import REDACT
 from tradelore.core.operations.operation import Caller, Operation, Q, R
+from tradelore.core.operations.search import SEARCH, SearchRequest
 from tradelore.service import (
     access,
     configuration,
@@ -41,6 +43,7 @@ from tradelore.service.notary import Notary, Timestamper
 from tradelore.service.work import KeyPath, Work
 from tradelore.store.contract import Session, Store
 from tradelore.store.following.followers import Followers
+from tradelore.store.search.index import Index
 
 Clock = Callable[[], int]
 """Gives microseconds since the epoch."""
@@ -67,6 +70,7 @@ class Service:
     def __init__(
         self,
         store: Store,
+        index: Index,
         *,
         actor: str,
         clock: Clock = wall_clock,
@@ -74,6 +78,7 @@ class Service:
         timestamper: Timestamper | None = None,
     ) -> None:
         self.store = store
+        self.index = index
         self.owner = Caller(actor)
         self.clock = clock
         self.key_path = key_path
@@ -83,15 +88,17 @@ class Service:
     def call(self, operation: Operation[Q, R], request: Q, caller: Caller | None = None) -> R:
         if caller:
             request = access.permitted(operation, request, caller)
-        with localcontext(MONEY), self.store.write() if operation.writes else self.store.read() as session:
-            work = Work(session, caller or self.owner, self.clock(), self.key_path, self._followers)
-            if operation.writes:
-                access.require_live_token(work)
-            reply: R = HANDLERS[operation](work, request)
+        if operation is SEARCH and self.store.exists():
+            answer = partial(self._handle, operation, request, caller, self.index)
+            return search.caught_up(self.index, cast(SearchRequest, request), answer)
+        reply = self._handle(operation, request, caller)
         if operation.writes and self.notary:
             self.notary.written()
         if operation is REDACT:
-            self.store.scrub()
+            try:
+                self.store.scrub()
+            finally:
+                self.index.erase()
         return reply
 
     def authenticate(self, token: str) -> Caller | None:
@@ -108,7 +115,18 @@ class Service:
     def close(self) -> None:
         if self.notary:
             self.notary.close()
+        self.index.close()
         self.store.close()
+
+    def _handle(
+        self, operation: Operation[Q, R], request: Q, caller: Caller | None, index: Index | None = None
+    ) -> R:
+        with localcontext(MONEY), self.store.write() if operation.writes else self.store.read() as session:
+            work = Work(session, caller or self.owner, self.clock(), self.key_path, self._followers, index)
+            if operation.writes:
+                access.require_live_token(work)
+            reply: R = HANDLERS[operation](work, request)
+        return reply
 
     @contextmanager
     def _work(self, transaction: AbstractContextManager[Session]) -> Iterator[Work]:

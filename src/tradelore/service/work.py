@@ -13,6 +13,7 @@ from tradelore.store import projection
 from tradelore.store.contract import Session
 from tradelore.store.following.followers import Followers
 from tradelore.store.log import Draft
+from tradelore.store.search.index import Index
 
 KeyPath = Callable[[str], Path]
 """From a book's id to the file with its private signing key."""
@@ -26,6 +27,8 @@ class Work:
     """Microseconds since the epoch, read once the transaction has begun."""
     key_path: KeyPath | None = None
     followers: Followers = field(default_factory=Followers)
+    index: Index | None = None
+    """Only a search is given it, and only once the book exists."""
 
     @property
     def time(self) -> datetime:

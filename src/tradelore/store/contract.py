@@ -8,6 +8,8 @@ Row = tuple[Any, ...]
 
 IMPORT_WAIT_SECONDS = 1800
 
+_VALUES_A_QUERY = 500
+
 
 class Session(Protocol):
     """One transaction."""
@@ -50,6 +52,15 @@ class Store(Protocol):
 
 def marks(count: int) -> str:
     return ",".join("?" * count)
+
+
+def rows_among(session: Session, sql: str, keys: Iterable[Any], *before: Any) -> list[Row]:
+    """The rows for any number of keys. `{}` stands for their list, which comes after every `?`."""
+    wanted, rows = sorted(set(keys)), []
+    for start in range(0, len(wanted), _VALUES_A_QUERY):
+        some = wanted[start : start + _VALUES_A_QUERY]
+        rows += session.all(sql.format(marks(len(some))), (*before, *some))
+    return rows
 
 
 def upsert(table: str, columns: Sequence[str], key: Sequence[str]) -> str:

@@ -9,6 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from tradelore.core.domain.errors import BookError
 from tradelore.store.contract import Session, Store
+from tradelore.store.search.contract import Database
+from tradelore.store.search.sqlite import FileDatabase
 from tradelore.store.sqlite import SqliteStore
 
 _BOOK_NAME = re.compile("[a-z0-9_]{1,50}")
@@ -55,6 +57,15 @@ def open_store(
             'a PostgreSQL book needs psycopg; in the clone, run: pip install ".[postgres]"'
         ) from error
     return PostgresStore(location, found, wait_seconds=wait_seconds)
+
+
+def open_index(location: Location) -> Database:
+    """The place of the search index of a book that `open_store` has opened."""
+    if isinstance(location, Path):
+        return FileDatabase(location)
+    from tradelore.store.search.postgres import PostgresDatabase
+
+    return PostgresDatabase(location)
 
 
 def _postgres_url(text: str) -> PostgresUrl:

@@ -161,9 +161,12 @@ class Pool:
         except but:
             raise
         except psycopg.Error as error:
-            cause = next(words for kind, words in _CAUSES if isinstance(error, kind))
-            first_line = str(error).strip().partition("\n")[0]
-            raise BookError(f"{self._subject} {cause.format(first_line)}") from error
+            raise BookError(self.describe(error)) from error
+
+    def describe(self, error: psycopg.Error) -> str:
+        cause = next(words for kind, words in _CAUSES if isinstance(error, kind))
+        first_line = str(error).strip().partition("\n")[0]
+        return f"{self._subject} {cause.format(first_line)}"
 
     def _begin(self, begin: str) -> Connection:
         """An idle connection may have died with its server. Nothing was done on it, so take the next."""

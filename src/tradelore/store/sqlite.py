@@ -111,9 +111,11 @@ class SqliteStore:
 
     def exists(self) -> bool:
         with self._failures():
-            if not self._readers and not self._writer and (reader := self._connect(create=False)):
-                self._readers.append(reader)
-        return bool(self._readers or self._writer)
+            if self._readers or self._writer:
+                return True
+            if reader := self._connect(create=False):
+                self._readers.append(reader)  # Another thread may take it at once.
+        return reader is not None
 
     @contextmanager
     def read(self) -> Iterator[Session]:

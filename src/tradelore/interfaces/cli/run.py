@@ -17,6 +17,7 @@ from tradelore.core.domain.errors import TradeloreError
 from tradelore.core.domain.wire import to_wire
 from tradelore.core.operations.operation import Operation, Q, R
 from tradelore.service.service import Service
+from tradelore.store.search.sqlite import index_files
 
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
@@ -69,10 +70,14 @@ class Run:
 
     @property
     def own_files(self) -> list[Path | None]:
-        """The book's files and its key, which no output may replace."""
+        """The book's files, its key and its search index, which no output may replace."""
         book = self.settings.values.db
-        ends = ("", "-wal", "-shm", "-import", ".key") if isinstance(book, Path) else ()
-        return [self.settings.values.signing_key, *(Path(f"{book}{end}") for end in ends)]
+        files = [self.settings.values.signing_key]
+        if isinstance(book, Path):
+            files += [Path(f"{book}{end}") for end in ("", "-wal", "-shm", "-import", ".key")] + index_files(
+                book
+            )
+        return files
 
     def call(self, operation: Operation[Q, R], /, **fields: object) -> R:
         request = operation.request.parse(fields)

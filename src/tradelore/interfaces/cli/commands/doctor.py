@@ -59,10 +59,13 @@ def version() -> str:
 @command
 def doctor(run: Run) -> None:
     """Show each setting and where it came from, and test what the book needs. Exits with 1 on a fault."""
+    from tradelore.service.memory.indexing import search_health
+
     settings = run.settings
     checks = [
         _check("book", lambda: _book(run)),
         _check("signing key", lambda: signing_health(run.book)),
+        _check("search", lambda: search_health(run.book)),
         _check("time zones", lambda: f"{parse_zone('Europe/Athens').key} is known"),
         *(_check(name, _libraries, modules) for name, modules in _LIBRARIES.items()),
     ]

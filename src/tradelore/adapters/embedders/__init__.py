@@ -1,0 +1,1 @@
+"""Models that turn a text into a vector, for search by meaning."""
