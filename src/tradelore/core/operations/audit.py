@@ -1,15 +1,22 @@
-"""Checkpoints, keys, proofs and redaction."""
+"""Checkpoints, keys, proofs, checks and redaction."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tradelore.core.domain import validation as checked
-from tradelore.core.operations.operation import READERS, Operation, Request
+from tradelore.core.domain.lifecycle import Exit
+from tradelore.core.domain.trade import Trade
+from tradelore.core.gate.verdict import Verdict
+from tradelore.core.memory.periods import parse_day
+from tradelore.core.operations.operation import READERS, Limit, Offset, Operation, Request
+from tradelore.core.operations.trades import OnTrade
 
 MIN_SECRET_CHARACTERS = 4
+MAX_CHECKED = 300_000
+"""The most events and trades, together, that a check on request reads."""
 
 
 class SignCheckpoint(Request):
@@ -90,6 +97,96 @@ class Proof:
     consistency: tuple[str, ...]
 
 
+class VerifyBook(Request):
+    """Replay the log, and check its hashes and signatures, every verdict and every table."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BookCheck:
+    """Whether the book agrees with itself. Only a checkpoint kept elsewhere shows that it is whole."""
+
+    ok: bool
+    problems: tuple[str, ...]
+    broken_at: int | None
+    """The first event that fails. None if the fault, if any, is elsewhere."""
+    events: int
+    signed_events: int
+    verdicts: int
+    trades: int
+
+
+class VerifyTrade(OnTrade):
+    """Check the log's hashes and signatures, and that this trade is as the log has it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """The event that last stated a trade."""
+
+    sequence: int
+    recorded_at: datetime
+    actor: str
+    leaf_hash: str
+    root_before: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TradeCheck:
+    problem: str | None
+    logged_hash: str | None
+    """Of the trade as the log has it. None if the log does not, or is broken."""
+    found_hash: str | None
+    """Of the trade as the book shows it."""
+    entry: Entry | None
+
+
+class VerifyDay(Request):
+    """Check the signed root of a UTC day against the events of that day."""
+
+    day: Annotated[date, BeforeValidator(parse_day)]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DayCheck:
+    """A day with no events has the root of the day before."""
+
+    problem: str | None
+    signed: SignedCheckpoint
+    recomputed_root: str | None
+    """None if an event is gone."""
+    root_before: str | None
+    events: int
+    timestamp: str | None
+    """An authority's RFC 3161 reply, in base64. It is not checked here."""
+
+
+class RecordsRequest(Request):
+    """Trades with their verdicts, exits and hashes, the last to open first."""
+
+    id: checked.Label | None = None
+    """One trade, whatever its signal and time."""
+    account: checked.Label | None = None
+    signal: checked.Label | None = None
+    since: checked.Time | None = None
+    before: checked.Time | None = None
+    limit: Limit = 50
+    offset: Offset = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    trade: Trade
+    verdict: Verdict | None
+    exits: tuple[Exit, ...]
+    hash: str
+    """The `found_hash` of `verify_trade`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Records:
+    records: tuple[Record, ...]
+
+
 class RedactRequest(Request):
     """Erase free text for good: all that holds a secret, or a verdict's or a trade's, with its copies."""
 
@@ -115,4 +212,8 @@ QUERY_CHECKPOINT = Operation("query_checkpoint", CheckpointRequest, SignedCheckp
 QUERY_KEYS = Operation("query_keys", KeysRequest, Keys, roles=READERS)
 ROTATE_KEY = Operation("rotate_key", RotateKey, Keys, writes=True)
 PROVE = Operation("prove", ProveRequest, Proof, roles=READERS)
+VERIFY_BOOK = Operation("verify_book", VerifyBook, BookCheck, roles=READERS)
+VERIFY_TRADE = Operation("verify_trade", VerifyTrade, TradeCheck, roles=READERS)
+VERIFY_DAY = Operation("verify_day", VerifyDay, DayCheck, roles=READERS)
+QUERY_RECORDS = Operation("query_records", RecordsRequest, Records, roles=READERS)
 REDACT = Operation("redact", RedactRequest, Redacted, writes=True)

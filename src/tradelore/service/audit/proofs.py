@@ -1,11 +1,13 @@
-"""Making proofs."""
+"""Making proofs, and the other ways in which a reader can hold the book to its log."""
 
 from functools import partial
 
 from tradelore.core.domain.errors import ConflictError, InputError, NotFoundError
 from tradelore.core.ledger import proofs
 from tradelore.core.ledger.notes import Checkpoint, encoded
+from tradelore.core.operations import audit as declared
 from tradelore.core.operations.audit import PROVE, Proof, ProvenEvent, ProveRequest
+from tradelore.service.audit import checks, records
 from tradelore.service.audit.proof_check import FORMAT
 from tradelore.service.work import Work
 from tradelore.store import configuration, log, seals, verdicts
@@ -47,4 +49,10 @@ def _consistency(session: Session, note: str, size: int) -> tuple[str, ...]:
     return tuple(map(encoded, proofs.consistency(earlier.size, size, partial(log.nodes_at, session))))
 
 
-HANDLERS = {PROVE: prove}
+HANDLERS = {
+    PROVE: prove,
+    declared.VERIFY_BOOK: checks.verify_book,
+    declared.VERIFY_TRADE: checks.verify_trade,
+    declared.VERIFY_DAY: checks.verify_day,
+    declared.QUERY_RECORDS: records.query_records,
+}

@@ -4,21 +4,24 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from tradelore.core.domain.errors import BookError, TradeloreError
 from tradelore.core.domain.events import Event
-from tradelore.service.service import Service
 from tradelore.store import log, projection
 from tradelore.store.audit import BrokenLogError, checked_events
 from tradelore.store.contract import Session
 from tradelore.store.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from tradelore.service.service import Service
 
 Progress = Callable[[float], None]
 
 _PROGRESS_STEP = 64
 
 
-def rebuild(service: Service, progress: Progress | None = None) -> int:
+def rebuild(service: "Service", progress: Progress | None = None) -> int:
     """Make the tables anew from the log, in one transaction. Returns the number of events."""
     require_book(service)
     with service.writing() as work:
@@ -32,7 +35,7 @@ def rebuild(service: Service, progress: Progress | None = None) -> int:
         return log.size(work.session)
 
 
-def require_book(service: Service) -> None:
+def require_book(service: "Service") -> None:
     if not service.store.exists():
         raise BookError(f"there is no book at {service.store.name}; check --db or TRADELORE_DB")
 

@@ -33,10 +33,11 @@ class Kept:
 
 
 class Signatures:
-    """Is shown each event in order, once it is in the replayed log."""
+    """Is shown each event in order, once it is in the log. Only a replay can tell where each day ended."""
 
-    def __init__(self, replayed: Session, kept: Kept) -> None:
-        self._log = replayed
+    def __init__(self, session: Session, kept: Kept, *, is_replay: bool = True) -> None:
+        self._log = session
+        self._is_replay = is_replay
         self._kept = kept
         self._chain: list[tuple[str, str | None]] = []
         self._signed: dict[str, int] = {}
@@ -106,7 +107,7 @@ class Signatures:
             )
         if not checkpoint.signer([PublicKey.parse(self._chain[-1][0])]):
             raise BrokenLogError(f"the checkpoint of event {event.sequence} has a forged signature")
-        day = event.body["day"]
+        day = event.body["day"] if self._is_replay else None
         if day is not None and seals.ended_day(self._log, event.recorded_at) != (day, checkpoint.size):
             raise BrokenLogError(f"the checkpoint of event {event.sequence} is not the root of {day}")
         self.checkpoints += 1

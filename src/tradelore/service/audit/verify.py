@@ -2,22 +2,27 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from tradelore.core.domain.events import Event
 from tradelore.core.gate.logged import logged_judgement, without_words
 from tradelore.service.audit.replay import Progress, applying, events_of, require_book, scratch_tables
 from tradelore.service.audit.signatures import Kept, Signatures
 from tradelore.service.gate import judge_in_book
-from tradelore.service.service import Service
 from tradelore.store import configuration, log, projection, structure, verdicts
 from tradelore.store.audit import BrokenLogError, Suspect, UnreadableError, candle_faults, differences
-from tradelore.store.contract import Session
+from tradelore.store.contract import Session, Store
+
+if TYPE_CHECKING:
+    from tradelore.service.service import Service
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Verification:
     ok: bool
     problems: tuple[str, ...]
+    broken_at: int | None = None
+    """The first event that fails."""
     notes: tuple[str, ...] = ()
     events: int = 0
     signed_events: int = 0
@@ -38,51 +43,59 @@ class Verification:
         return self.root is not None and tables <= projection.DERIVED_TABLES.keys()
 
 
-def verify(service: Service, progress: Progress | None = None, kept: Kept | None = None) -> Verification:
+def verify(service: "Service", progress: Progress | None = None, kept: Kept | None = None) -> Verification:
     """It only reads the book, and needs no private key."""
     kept = kept or Kept()
     if (kept.checkpoints or kept.receipts) and not service.store.exists():
         return Verification(ok=False, problems=(f"the book at {service.store.name} is gone or empty",))
     require_book(service)
+    with service.reading() as work:
+        return verify_session(work.session, progress, kept, service.store)
+
+
+def verify_session(
+    session: Session, progress: Progress | None = None, kept: Kept | None = None, store: Store | None = None
+) -> Verification:
+    """With its `store`, the schema and the indexes are checked too."""
     try:
-        return _verified(service, progress, kept)
+        with scratch_tables() as scratch:
+            return _verified(Suspect(session), scratch, progress, kept or Kept(), store)
     except UnreadableError as error:
         return Verification(ok=False, problems=(str(error),))
 
 
-def _verified(service: Service, progress: Progress | None, kept: Kept) -> Verification:
-    recomputed, root = 0, None
-    with service.reading() as work, scratch_tables() as scratch:
-        book = Suspect(work.session)
-        signatures = Signatures(scratch, kept)
-        try:
-            for event, payload in events_of(book, progress):
-                log.insert(scratch, event, payload)
-                with applying(event):
-                    signatures.check(event)
-                    recomputed += _recompute(scratch, event)
-                    projection.apply(scratch, event)
-            problems = list(signatures.against_kept())
-            root = None if problems else log.root(scratch).hex()
-            problems += (
-                *differences(book, scratch),
-                *candle_faults(book),
-                *structure.faults(service.store, book),
-            )
-        except BrokenLogError as error:
-            problems = [str(error)]
-        return Verification(
-            ok=not problems,
-            problems=tuple(problems),
-            notes=tuple(signatures.notes),
-            events=log.size(book),
-            signed_events=signatures.signed_events,
-            verdicts=recomputed,
-            checkpoints=signatures.checkpoints,
-            timestamps=signatures.timestamps,
-            last_timestamp=signatures.last_timestamp,
-            root=root,
-        )
+def _verified(
+    book: Session, scratch: Session, progress: Progress | None, kept: Kept, store: Store | None
+) -> Verification:
+    recomputed, sound, root, broken_at = 0, 0, None, None
+    signatures = Signatures(scratch, kept)
+    try:
+        for event, payload in events_of(book, progress):
+            log.insert(scratch, event, payload)
+            with applying(event):
+                signatures.check(event)
+                recomputed += _recompute(scratch, event)
+                projection.apply(scratch, event)
+            sound = event.sequence
+        problems = list(signatures.against_kept())
+        root = None if problems else log.root(scratch).hex()
+        problems += (*differences(book, scratch), *candle_faults(book))
+        problems += structure.faults(store, book) if store else ()
+    except BrokenLogError as error:
+        problems, broken_at = [str(error)], sound + 1 if sound < log.size(book) else None
+    return Verification(
+        ok=not problems,
+        problems=tuple(problems),
+        broken_at=broken_at,
+        notes=tuple(signatures.notes),
+        events=log.size(book),
+        signed_events=signatures.signed_events,
+        verdicts=recomputed,
+        checkpoints=signatures.checkpoints,
+        timestamps=signatures.timestamps,
+        last_timestamp=signatures.last_timestamp,
+        root=root,
+    )
 
 
 def _recompute(session: Session, event: Event) -> bool:
