@@ -19,7 +19,7 @@ from tradelore.client.rpc import TEMPORARY, Rpc
 from tradelore.client.spool import Spool
 from tradelore.core.domain.errors import BookError, ConflictError, InputError
 from tradelore.core.gate.verdict import Verdict
-from tradelore.core.operations import gate, limits, market
+from tradelore.core.operations import audit, gate, limits, market
 from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.operation import Operation, Q, R
 
@@ -27,10 +27,16 @@ DEFAULT_DEADLINE_SECONDS = 3.0
 MAX_DEADLINE_SECONDS = 3600
 
 _REPEATABLE_WRITES = (gate.GATE, limits.HALT, limits.HEARTBEAT, limits.RELEASE, market.RECORD_CANDLES)
+_CHECKS = (audit.VERIFY_BOOK, audit.VERIFY_TRADE, audit.VERIFY_DAY)
+_CHECK_SECONDS = 600
 
 
 class Remote:
-    """Threads may share it, and it may be used on both sides of a fork."""
+    """Threads may share it, and it may be used on both sides of a fork.
+
+    With `as_agent`, an operator's token is only an agent's. Without `stand_ins`, every outcome that has to
+    wait gives None.
+    """
 
     def __init__(
         self,
@@ -39,6 +45,9 @@ class Remote:
         deadline_seconds: float,
         spool: str | os.PathLike[str] | None,
         receipts: Path | None = None,
+        *,
+        as_agent: bool = False,
+        stand_ins: bool = True,
     ) -> None:
         self._address = Address.parse(url.strip())
         self._token = token.strip()
@@ -47,14 +56,16 @@ class Remote:
         if not 0 < deadline_seconds <= MAX_DEADLINE_SECONDS:
             raise InputError(f"deadline_seconds: must be above 0 and at most {MAX_DEADLINE_SECONDS}")
         self._deadline_seconds = deadline_seconds
-        self._spool = Spool(Path(spool).expanduser() if spool else _usual_spool(self._token))
+        self._spool = Spool(Path(spool).expanduser() if spool else _usual_spool(self._token, as_agent))
+        self._as_agent = as_agent
+        self._stand_ins = stand_ins
         self._receipts = receipts.absolute() if receipts else None
         self._is_down = False
         self._is_closed = False
         self._start()
 
     def call(self, operation: Operation[Q, R], request: Q) -> R:
-        deadline = time.monotonic() + self._deadline_seconds
+        deadline = time.monotonic() + max(self._deadline_seconds, _CHECK_SECONDS * (operation in _CHECKS))
         if self._is_closed:
             raise BookError(f"the connection to {self._address} was closed; connect again")
         if self._process != os.getpid():
@@ -63,7 +74,9 @@ class Remote:
         if operation.name in OUTCOMES:
             outcome = outcome_of(operation, request, datetime.now(UTC))
             meanwhile = stand_in(outcome)
-            reply = self._courier.record(outcome, deadline, wait=not self._is_down) or meanwhile
+            reply = self._courier.record(outcome, deadline, wait=not self._is_down)
+            if self._stand_ins:
+                reply = reply or meanwhile
             return reply
         if operation is not limits.HALT:
             self._courier.deliver(deadline)
@@ -74,6 +87,9 @@ class Remote:
                 keep_receipt(self._receipts, reply.receipt)
         return reply
 
+    def __str__(self) -> str:
+        return f"the server at {self._address}"
+
     def close(self) -> None:
         self._is_closed = True
         if self._process == os.getpid():
@@ -82,7 +98,7 @@ class Remote:
 
     def _start(self) -> None:
         """Also after a fork, which shares sockets and copies locks without the threads that hold them."""
-        self._rpc = Rpc(self._address, self._token)
+        self._rpc = Rpc(self._address, self._token, as_agent=self._as_agent)
         self._courier = Courier(self._spool, self._send_outcome, self._deadline_seconds)
         self._process = os.getpid()
         self._courier.start()
@@ -119,7 +135,7 @@ class Remote:
             raise BookError(f"the server at {self._address} sent a verdict that does not fit the intent")
 
 
-def _usual_spool(token: str) -> Path:
-    """One for each token, so that no bot's outcomes are delivered under another's name and account."""
-    name = sha256(f"spool {token}".encode()).hexdigest()[:16]
+def _usual_spool(token: str, as_agent: bool) -> Path:
+    """One for each token, so that no bot's outcomes are delivered under another's name, role and account."""
+    name = sha256(f"spool {token}".encode()).hexdigest()[:16] + "-agent" * as_agent
     return user_data_path("tradelore", appauthor=False) / "spool" / name

@@ -15,6 +15,9 @@ from tradelore.client.protocol import kind_named
 from tradelore.core.domain.errors import BookError, ForbiddenError, InputError, TradeloreError
 from tradelore.core.operations.operation import Operation, R
 
+AS_AGENT = "Tradelore-As-Agent"
+"""With this header, an operator's token can do only what an agent's can."""
+
 # A router may forget an idle connection without telling either end.
 _IDLE_SECONDS = 30
 _IDLE_CONNECTIONS = 8
@@ -37,9 +40,10 @@ TEMPORARY = (BookError, NotAdmittedError)
 class Rpc:
     """Threads may share it, but processes may not."""
 
-    def __init__(self, address: Address, token: str) -> None:
+    def __init__(self, address: Address, token: str, *, as_agent: bool = False) -> None:
         self._address = address
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._headers |= {AS_AGENT: "1"} if as_agent else {}
         self._idle: list[Connection] = []
 
     def call(

@@ -5,6 +5,7 @@ from typing import Any
 
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.values import shown
+from tradelore.core.gate.plans import Plan
 
 REGIMES = {
     "trending_up": {"trend": "up"},
@@ -12,8 +13,14 @@ REGIMES = {
     "ranging": {"trend": "flat"},
     "volatile": {"volatility": "high"},
 }
-_CONDITIONS = {"atr_d1_min": "min_atr", "atr_d1_max": "max_atr", "strategy": "signal", "direction": "side"}
-_CONDITIONS["strategy_name"] = "signal"
+_ITS_CONDITIONS = {
+    "min_atr": "atr_d1_min",
+    "max_atr": "atr_d1_max",
+    "signal": "strategy",
+    "side": "direction",
+}
+_CONDITIONS = {its: ours for ours, its in _ITS_CONDITIONS.items()} | {"strategy_name": "signal"}
+_ITS_ACTIONS = {"skip": "skip_trade", "reduce": "reduce_size", "remind": "remind"}
 _ACTIONS = {
     **dict.fromkeys(("skip", "skip_trade", "stop_trading", "pause", "avoid", "no_trade"), "skip"),
     **dict.fromkeys(("reduce", "reduce_size", "reduce_position", "reduce_lot"), "reduce"),
@@ -30,6 +37,29 @@ _FACTOR_KEYS = ("stake_factor", "factor", "multiplier", "size_multiplier", "posi
 def regime_of(word: str | None) -> dict[str, str]:
     """Our fields for one of its regimes. It allows any word, and one that we do not know gives none."""
     return dict(REGIMES.get((word or "").strip().lower().replace(" ", "_").replace("-", "_"), {}))
+
+
+def regime_word(volatility: str | None, trend: str | None) -> str | None:
+    """Its word for our regime, which can say only one of the two. The trend comes first."""
+    ours = ({"trend": trend}, {"volatility": volatility})
+    return next((word for word, fields in REGIMES.items() if fields in ours), None)
+
+
+def plan_words(plan: Plan) -> dict[str, Any]:
+    """A plan's terms as it would show them. `plan_fields` reads them back."""
+    stated = plan.trigger.model_dump(mode="json", exclude_none=True)
+    condition = {_ITS_CONDITIONS.get(name, name): value for name, value in stated.items()}
+    if word := regime_word(plan.trigger.volatility, plan.trigger.trend):
+        condition = {"regime": word} | {
+            name: condition[name] for name in condition if name not in REGIMES[word]
+        }
+    is_timed = stated and stated.keys() <= {"after", "weekdays", "hours"}
+    cut = {"factor": plan.stake_factor} if plan.action == "reduce" else {}
+    return {
+        "trigger_type": "time_based" if is_timed else "market_condition",
+        "trigger_condition": condition,
+        "planned_action": {"type": _ITS_ACTIONS[plan.action], **cut},
+    }
 
 
 def plan_fields(condition: object, action: object) -> dict[str, Any]:

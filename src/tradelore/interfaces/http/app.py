@@ -18,7 +18,7 @@ from tradelore.adapters.webhook import ROUTE as WEBHOOK_ROUTE
 from tradelore.core.domain.errors import BookError
 from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.operation import READERS
-from tradelore.interfaces.http import openapi, rest, webhook
+from tradelore.interfaces.http import mcp, openapi, rest, webhook
 from tradelore.interfaces.http.events import events
 from tradelore.interfaces.http.gateway import Gateway, gateway_of
 from tradelore.interfaces.http.guard import Guard
@@ -36,6 +36,7 @@ def create_app(gateway: Gateway, allowed_hosts: Iterable[str]) -> FastAPI:
     app.add_route("/health", _health, ["GET"])
     app.add_route("/gate", rest.gate, ["POST"])
     app.add_route("/rpc", rpc, ["POST"])
+    app.add_route("/mcp", mcp.endpoint, ["POST"])
     for method, path, name in rest.ROUTES:
         app.add_route(path, rest.endpoint_for(OPERATIONS[name]), [method])
     app.add_route(WEBHOOK_ROUTE, webhook.freqtrade, ["POST"])

@@ -2,19 +2,20 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from secrets import token_hex
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Raw
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from tradelore.client.rpc import AS_AGENT
 from tradelore.core.domain.errors import BookError, TradeloreError
-from tradelore.core.gate.verdict import unavailable
+from tradelore.core.gate.verdict import Verdict, unavailable
 from tradelore.core.operations.gate import GATE, GateRequest
-from tradelore.core.operations.operation import Caller, Operation
+from tradelore.core.operations.operation import Caller, Operation, Q
 from tradelore.interfaces.http.bounds import FAILURES_A_SECOND, Meter
 from tradelore.interfaces.http.lanes import Lanes
 from tradelore.interfaces.http.messages import FAULT, encoded
@@ -23,6 +24,8 @@ from tradelore.service.access import require_role
 from tradelore.service.service import Service
 
 _RETRY_AFTER = {"Retry-After": "1"}
+
+T = TypeVar("T")
 
 _log = logging.getLogger("tradelore.server")
 
@@ -58,7 +61,7 @@ class Gateway:
                 raise HTTPException(429, f"too many failed attempts; {problem}", _RETRY_AFTER)
             raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
         self._admitted[token] = caller
-        return self._counted(request, caller)
+        return self._counted(request, as_agent(caller) if AS_AGENT in request.headers else caller)
 
     async def admit_to_write(self, request: Request) -> Caller:
         """Spares a read for a token that was good before, since a write checks it again anyway."""
@@ -76,15 +79,20 @@ class Gateway:
             raise HTTPException(429, f"this token is over its limit of {rate}", _RETRY_AFTER)
 
     async def call(self, operation: Operation[Any, Any], fields: Mapping[str, Any], caller: Caller) -> Raw:
-        """The reply, as JSON. When the book fails, the gate's reply is a block."""
+        """The reply, as JSON."""
         require_role(caller, operation.roles, operation.name)  # Before parsing, whatever was sent.
-        request = operation.request.parse(fields)
+        return await self.run(operation, operation.request.parse(fields), caller, encoded)
 
-        def answer(service: Service) -> Raw:
+    async def run(
+        self, operation: Operation[Q, Any], request: Q, caller: Caller, shape: Callable[[Any], T]
+    ) -> T:
+        """The reply, shaped in the operation's own lane. When the book fails, the gate's reply is a block."""
+
+        def answer(service: Service) -> T:
             reply = service.call(operation, request, caller)
             if operation is GATE:
                 self.metrics.verdicts[reply.action].inc()
-            return encoded(reply)
+            return shape(reply)
 
         try:
             if operation is GATE:
@@ -94,14 +102,19 @@ class Gateway:
             is_refusal = isinstance(error, TradeloreError) and not isinstance(error, BookError)
             if is_refusal or not isinstance(request, GateRequest):
                 raise
-            return self.block(request.intent_id, error)
+            return shape(self.block(request.intent_id, error))
 
-    def block(self, intent_id: str | None, error: Exception) -> Raw:
-        """The verdict that stands in when the book gives none, as JSON."""
+    def block(self, intent_id: str | None, error: Exception) -> Verdict:
+        """The verdict that stands in when the book gives none."""
         cause = str(error) if isinstance(error, BookError) else FAULT
         _log.error("Entry blocked: %s", cause, exc_info=None if isinstance(error, BookError) else error)
         self.metrics.verdicts["unavailable"].inc()
-        return encoded(unavailable(intent_id or token_hex(16), cause, datetime.now(UTC)))
+        return unavailable(intent_id or token_hex(16), cause, datetime.now(UTC))
+
+
+def as_agent(caller: Caller) -> Caller:
+    """An operator with no more than an agent's powers. Its token was checked as it came in, and only then."""
+    return Caller(caller.name, "agent") if caller.role == "operator" else caller
 
 
 def gateway_of(request: Request) -> Gateway:

@@ -130,6 +130,13 @@ def _other_paths(requests: dict[str, Json]) -> Json:
                 "responses": _responses({}) | {"204": {"description": "Only notifications were sent."}},
             }
         },
+        "/mcp": {
+            "post": {
+                "summary": "The Model Context Protocol, as streamable HTTP without sessions",
+                **_body({"type": "object"}),
+                "responses": {"default": {"description": "As that protocol has it."}},
+            }
+        },
         "/events": {
             "get": {
                 "summary": "The log, as server-sent events",

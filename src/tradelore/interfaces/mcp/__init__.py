@@ -1,0 +1,1 @@
+"""The MCP server: tools that translate, call operations and shape their replies."""
