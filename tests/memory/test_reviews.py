@@ -4,9 +4,11 @@ from decimal import Decimal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
-from tests.support import SETUP, START, activate, ask, call, event_types, hours, load, record, trade
+from tests.support import SETUP, START, activate, ask, book_of, call, event_types, hours, load, record, trade
 from tradelore import InputError
+from tradelore.core.domain.wire import to_wire
 from tradelore.core.memory.periods import bounds, day_of, period_around, period_before
 from tradelore.core.operations.configuration import SET_ACCOUNT
 from tradelore.core.operations.limits import RECORD_TRANSFER
@@ -258,6 +260,17 @@ def test_an_empty_period_points_to_the_last_with_trades_and_a_wrong_account_is_n
     assert (bound.account, bound.closed_trades, bound.notes) == ("new", 0, ())
 
 
+def test_shadows_are_left_out_and_unconfirmed_reports_are_pointed_out(service, review):
+    record(book_of(service, "feed"), trade(0, provenance="broker"))
+    record(book_of(service, "agent"), trade(1, provenance="reported"))
+    load(service, [trade(2, 50, provenance="shadow")])
+    found = review()
+    assert (found.net_pnl, "1 closed trade that no broker has confirmed" in found.notes[0]) == (
+        {"USDT": -200},
+        True,
+    )
+
+
 def test_a_new_book_has_no_memory_yet_and_stays_uncreated(service):
     brief = call(service, QUERY_BRIEF)
     assert "no memory yet" in brief.summary[1]
@@ -287,3 +300,5 @@ def test_the_brief_gathers_what_matters_and_writes_nothing(service, book):
     assert "good" in [each.signal for each in brief.trusted]
     assert "decay" in [each.habit for each in brief.habits]
     assert event_types(service) == events
+    for reply in (brief, call(service, QUERY_REVIEW, period="month", date="2025-01-31")):
+        assert TypeAdapter(type(reply)).validate_python(to_wire(reply)) == reply

@@ -23,7 +23,7 @@ from tradelore.interfaces.reports.table import Row, Table, printable
 NAME = "</title><img|src=x>[b]*a*{{7*7}}"
 TEXT = "\x1b[2Jstay\n# out ![x](http://x/y) <script>window.ran=1</script>"
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
-PIECES = [*"\\`*_[]()<>|#&~!-+.=:1a \n\t", "&amp;", "1. ", "---", "<b>", "http://a.b", "    "]
+PIECES = [*"\\`*_[]()<>|#&~!-+.=:1a \n\t", "&amp;", "&#35;", "1. ", "---", "<b>", "http://a.b", "    "]
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +93,7 @@ def test_a_page_follows_the_dark_scheme_but_prints_light(stocked, open_page):
         page.emulate_media(media=media, color_scheme=scheme)
         inks.append(page.evaluate("getComputedStyle(document.body).color"))
     assert inks[0] == inks[2] != inks[1]
+    assert page.evaluate("getComputedStyle(document.documentElement).colorScheme") == "light"
 
 
 @pytest.fixture
@@ -145,3 +146,6 @@ def test_the_server_gives_each_form_within_the_tokens_account(stocked):
         assert bound.get("/agent/brief?account=default&format=text").status_code == 403
         for path in ("beliefs", "behaviour", "performance"):
             assert http.get(f"/memory/{path}").status_code == 200
+        words = {"query": "script"}
+        found = [http.get("/memory/search", params=words), http.post("/memory/search", json=words)]
+        assert all("window.ran" in reply.text for reply in found)

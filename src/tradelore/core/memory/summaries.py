@@ -121,7 +121,9 @@ def _gate(review: Review) -> Iterator[Point]:
         if asked == verdicts.allowed:
             yield Point("gate", "that the gate let every entry through", f"the gate allowed {entries} whole")
         else:
-            clause = f"the gate cut {verdicts.resized:,} and blocked {verdicts.blocked:,} of {entries}"
+            acts = {"cut": verdicts.resized, "blocked": verdicts.blocked}
+            done = " and ".join(f"{act} {times:,}" for act, times in acts.items() if times)
+            clause = f"the gate {done} of {entries}"
             yield Point("gate", "that the gate cut or blocked entries", clause)
 
 

@@ -1,7 +1,6 @@
 """The pre-market brief, as a document that takes half a minute to read."""
 
 from collections.abc import Sequence
-from datetime import date
 
 from tradelore.core.domain.trade import Trade, open_exposure
 from tradelore.core.domain.values import SIMULATED
@@ -35,7 +34,7 @@ def brief_document(brief: Brief, worded_by: str | None = None) -> Document:
         for each in context.regimes
     ]
     return Document(
-        title=f"Brief: {date.fromisoformat(today.first_day):%A} {today.first_day}",
+        title=f"Brief: {parts.long_date(today.first_day)}",
         scope=f"Account {brief.account}, at {parts.local(today.until, timezone)[-5:]} in {timezone} time.",
         headline="No memory yet" if is_blank else capitalised(ADVISED[state.advice]),
         tone="plain" if is_blank else _TONES[state.advice],
@@ -43,7 +42,7 @@ def brief_document(brief: Brief, worded_by: str | None = None) -> Document:
         asides=[
             *reasons,
             *brief.notes,
-            *([] if brief.last_day else [_TO_START]),
+            *([] if brief.last_day or brief.notes else [_TO_START]),
             *parts.worded_by(worded_by),
         ],
         sections=sections(

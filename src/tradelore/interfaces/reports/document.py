@@ -19,7 +19,8 @@ Tone = Literal["good", "wary", "bad", "plain"]
 _COLOURS: dict[Tone, str] = {"good": "green", "wary": "yellow", "bad": "red", "plain": "blue"}
 _TEXT_WIDTH = 100
 _MARKUP = re.compile(
-    r"""[\\`*\[\]<>|#&~$@]
+    r"""[\\`*\[\]<>|#~$@]
+    | &(?=\w+;)
     | (?<![^\W_])_ | _(?![^\W_])  # An underscore within a word is only that.
     | :(?=//) | (?<=www)\.  # What would become a link.""",
     re.VERBOSE | re.IGNORECASE,

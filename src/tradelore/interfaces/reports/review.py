@@ -57,7 +57,7 @@ def _name(period: Period) -> str:
     first = date.fromisoformat(period.first_day)
     if period.span == "week":
         return f"{period.first_day} to {period.last_day}"
-    return f"{first:%B %Y}" if period.span == "month" else f"{first:%A} {period.first_day}"
+    return f"{first:%B %Y}" if period.span == "month" else parts.long_date(period.first_day)
 
 
 def _tone(results: Sequence[Result]) -> Tone:
@@ -68,7 +68,7 @@ def _tone(results: Sequence[Result]) -> Tone:
 def _pnl(review: Review) -> Iterator[Block]:
     span = review.period.span
     if review.results:
-        named = [(f"This {span}", each) for each in review.results]
+        named = [(f"The {span}", each) for each in review.results]
         named += [(f"The {span} before", each) for each in review.previous]
         rows = [
             Row((name, *_figures(each), amount(each.fees, signed=False)), _mark(each.simulated))
@@ -169,8 +169,9 @@ def _gate(review: Review) -> Iterator[Block]:
             f"{count(asked, 'verdict')}: {verdicts.allowed:,} allowed whole, {verdicts.resized:,} cut and "
             f"{verdicts.blocked:,} blocked."
         )
-    rows = (Row((capitalised(spoken(code)), f"{times:,}")) for code, times in verdicts.reasons.items())
-    yield Table(("Reason", "Verdicts"), tuple(rows))
+    if verdicts.reasons:
+        reasons = (f"{spoken(code)} ({times:,})" for code, times in verdicts.reasons.items())
+        yield f"The reasons: {', '.join(reasons)}."
 
 
 def _mistakes(review: Review) -> Iterator[Block]:

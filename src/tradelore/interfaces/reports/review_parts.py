@@ -1,7 +1,7 @@
 """The sentences that the review and the brief share. Times are in the report's own zone."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 
 from tradelore.core.domain.values import UNKNOWN, parse_zone
@@ -13,13 +13,20 @@ from tradelore.core.operations.agent import AgentState, Equity
 from tradelore.core.operations.limits import LimitUse
 from tradelore.core.operations.reviews import Learned, Recurrence
 from tradelore.interfaces.cli.cells import MISSING, when
-from tradelore.interfaces.reports.table import MAX_ROWS, Row, Table, printable
+from tradelore.interfaces.reports.table import Row, Table, printable
 
 _EXCERPT_CHARACTERS = 240
+_LIMITS = 10
+_UNITS = {UNKNOWN: "", "positions": "", "losses": "", "%": "%"}
 
 
 def local(moment: datetime | None, timezone: str) -> str:
     return when(moment and moment.astimezone(parse_zone(timezone)))
+
+
+def long_date(day: str) -> str:
+    found = date.fromisoformat(day)
+    return f"{found:%A} {found.day} {found:%B %Y}"
 
 
 def excerpt(text: str | None) -> str:
@@ -62,17 +69,19 @@ def halt(account: str | None, rule: str | None, reason: str | None, span: str) -
 
 
 def limits(uses: Sequence[LimitUse]) -> Table:
-    shown = sorted(uses, key=lambda use: use.refusal is None)[:MAX_ROWS]
+    shown = sorted(uses, key=lambda use: use.refusal is None)[:_LIMITS]
     return Table(("Limit", "In use", "At most"), tuple(map(_limit, shown)), len(uses) - len(shown))
 
 
 def _limit(use: LimitUse) -> Row:
     name = f"{spoken(use.rule)} of {place(use.account)}" + (f" on {use.symbol}" if use.symbol else "")
-    unit = {UNKNOWN: "", "%": "%"}.get(use.unit, f" {use.unit}")
+    unit = _UNITS.get(use.unit, f" {use.unit}")
     observed, limit = (
-        MISSING
-        if each is None
-        else (money(each, signed=False) if isinstance(each, Decimal) else f"{each:,.0f}") + unit
+        (money(each, signed=False) if isinstance(each, Decimal) else f"{each:,.0f}") + unit
+        if each is not None
+        else UNKNOWN
+        if use.refusal
+        else MISSING
         for each in (use.observed, use.limit)
     )
     return Row((capitalised(name), observed, limit), "refusing" if use.refusal else "")
@@ -92,5 +101,5 @@ def lesson(learned: Learned, timezone: str) -> str:
     said = [excerpt(written.lesson)] if written.lesson else []
     said = said or [f"{name} {excerpt(text)}" for name, text in texts.items() if text]
     said += [f"admits {', '.join(map(spoken, written.mistakes))}"] if written.mistakes else []
-    source = f"{local(written.written_at, timezone)}, {written.author} on trade {learned.trade_id}"
+    source = f"On trade {learned.trade_id}, by {written.author} at {local(written.written_at, timezone)}"
     return f"{source}: {'; '.join(said) or excerpt(None)}"

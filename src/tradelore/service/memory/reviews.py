@@ -28,6 +28,7 @@ from tradelore.store.selection import NEWEST_FIRST, Picker
 
 MAX_REFLECTED = 5000
 """Each trade's reflection may need its verdict, so mistakes are sought only in so many."""
+_REFLECTED_BRIEFLY = 1000
 
 _LISTED = 10
 _BRIEFLY = 3
@@ -50,8 +51,8 @@ def query_review(work: Work, request: declared.ReviewRequest) -> Review:
     active = takings.accounts + Counter(each.account for each in positions)
     accounts = [account] if account else [name for name, _ in active.most_common(_LISTED)]
     times_halted, halts = reviews.halts(session, account, first, last, _LISTED)
-    faulted = _faulted(work, account, first, last)
-    faulted_before = _faulted(work, account, *bounds(before)) if faulted else []
+    faulted = _faulted(work, account, first, last, MAX_REFLECTED)
+    faulted_before = _faulted(work, account, *bounds(before), MAX_REFLECTED) if faulted else []
     review = Review(
         account=account,
         period=period,
@@ -76,7 +77,7 @@ def query_review(work: Work, request: declared.ReviewRequest) -> Review:
         lessons_written=reviews.lessons_written(session, account, first, last),
         lessons=reviews.newest_lessons(session, account, first, last, _LISTED),
         last_traded=None if faulted else _last_traded(work, account, period.span, period.timezone, last),
-        notes=(*_if_unknown(work, account), *_cautions(takings, faulted, faulted_before)),
+        notes=(*_if_unknown(work, account), *_cautions(takings, MAX_REFLECTED, faulted, faulted_before)),
     )
     return replace(review, summary=sentences(review_points(review)))
 
@@ -86,7 +87,9 @@ def query_brief(work: Work, request: declared.BriefRequest) -> Brief:
     timezone = _timezone(work, account)
     last_day = _last_traded(work, account, "day", timezone, work.now)
     end = bounds(last_day)[1] if last_day else work.now
-    faulted = [_faulted(work, account, last - _RECENT + 1, last) for last in (end, end - _RECENT)]
+    faulted = [
+        _faulted(work, account, last - _RECENT + 1, last, _REFLECTED_BRIEFLY) for last in (end, end - _RECENT)
+    ]
     takings = _takings(work, account, last_day) if last_day else None
     beliefs = query_beliefs(
         work, BeliefsRequest(by=("signal", "side", "volatility", "symbol"), limit=_BELIEFS)
@@ -106,7 +109,10 @@ def query_brief(work: Work, request: declared.BriefRequest) -> Brief:
         trusted=tuple(each for each in beliefs.beliefs if each.standing == "profitable")[:_SETUPS],
         drifting=tuple(each for each in beliefs.beliefs if each.drift)[:_SETUPS],
         habits=tuple(each for each in findings if each.status == "flagged")[:_LISTED],
-        notes=(*_if_unknown(work, account), *(_cautions(takings, *faulted) if takings else ())),
+        notes=(
+            *_if_unknown(work, account),
+            *(_cautions(takings, _REFLECTED_BRIEFLY, *faulted) if takings else ()),
+        ),
     )
     return replace(brief, summary=sentences(brief_points(brief)))
 
@@ -140,9 +146,9 @@ def _last_traded(work: Work, account: str | None, span: Span, timezone: str, las
     return None
 
 
-def _faulted(work: Work, account: str | None, first: int, last: int) -> list[Faulted]:
+def _faulted(work: Work, account: str | None, first: int, last: int, limit: int) -> list[Faulted]:
     """A mistake belongs to its trade's period, however late a lesson admits it."""
-    closed = reviews.last_closed(work.session, account, first, last, MAX_REFLECTED)
+    closed = reviews.last_closed(work.session, account, first, last, limit)
     found = reflected(work.session, [trade for _, trade in closed], work.now)
     return [(closing, each.reflection.mistakes) for (closing, _), each in zip(closed, found, strict=True)]
 
@@ -178,12 +184,12 @@ def _if_unknown(work: Work, account: str | None) -> Iterator[str]:
         yield f"The book has no account {account}. It has {named}."
 
 
-def _cautions(takings: Takings, *faulted: Sequence[Faulted]) -> Iterator[str]:
+def _cautions(takings: Takings, limit: int, *faulted: Sequence[Faulted]) -> Iterator[str]:
     if takings.unconfirmed:
         trades = count(takings.unconfirmed, "closed trade")
         yield f"The result includes {trades} that no broker has confirmed, which may be counted twice."
-    if MAX_REFLECTED in map(len, faulted):
-        yield f"Mistakes are counted in only the last {MAX_REFLECTED:,} trades of each period."
+    if limit in map(len, faulted):
+        yield f"Mistakes are counted in only the last {limit:,} trades of each period."
 
 
 HANDLERS = {declared.QUERY_REVIEW: query_review, declared.QUERY_BRIEF: query_brief}
