@@ -4,11 +4,27 @@ import pytest
 
 import tradelore
 from tradelore import Book, InputError
-from tradelore.core.operations import agent, gate, memory, plans, queries, sizing, trades
+from tradelore.core.operations import (
+    agent,
+    beliefs,
+    gate,
+    memory,
+    plans,
+    queries,
+    reviews,
+    search,
+    sizing,
+    trades,
+)
 
 REQUESTS = {
     Book.gate: gate.GateRequest,
     Book.recall: memory.RecallRequest,
+    Book.search: search.SearchRequest,
+    Book.beliefs: beliefs.BeliefsRequest,
+    Book.behaviour: beliefs.BehaviourRequest,
+    Book.performance: beliefs.PerformanceRequest,
+    Book.review: reviews.ReviewRequest,
     Book.reflect: memory.ReflectRequest,
     Book.reflections: memory.ReflectionsRequest,
     Book.annotate: agent.Annotate,

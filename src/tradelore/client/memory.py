@@ -6,10 +6,13 @@ from typing import Any
 from tradelore.client.calls import Calls, Number, Time
 from tradelore.core.gate.plans import Plan
 from tradelore.core.memory.reflection import Reflection
-from tradelore.core.operations import agent, memory, plans, sizing
+from tradelore.core.operations import agent, beliefs, memory, plans, reviews, search, sizing
 from tradelore.core.operations.agent import AgentState, WorkingContext
+from tradelore.core.operations.beliefs import Behaviour, Beliefs, Performance
 from tradelore.core.operations.memory import Recall, Reflected
 from tradelore.core.operations.plans import CheckedPlans
+from tradelore.core.operations.reviews import Brief, Review
+from tradelore.core.operations.search import Found
 from tradelore.core.operations.sizing import Assessment, Size
 
 
@@ -35,6 +38,82 @@ class Memory(Calls):
         Symbol, signal and side filter exactly. `order` is relevance, losses_first or worst.
         """
         return self._call(memory.RECALL, locals())
+
+    def search(
+        self,
+        query: str,
+        *,
+        mode: str | None = None,
+        symbol: str | None = None,
+        side: str | None = None,
+        signal: str | None = None,
+        kinds: Sequence[str] = (),
+        account: str | None = None,
+        as_of: Time | None = None,
+        limit: int = 10,
+    ) -> Found:
+        """Find what was written in the book, by its words, and with embeddings by its meaning too."""
+        return self._call(search.SEARCH, locals())
+
+    def beliefs(
+        self,
+        *,
+        symbol: str | None = None,
+        signal: str | None = None,
+        side: str | None = None,
+        volatility: str | None = None,
+        trend: str | None = None,
+        by: Sequence[str] | None = None,
+        as_of: Time | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> Beliefs:
+        """What the book believes of each setup in each regime. What `by` leaves out is pooled."""
+        return self._call(beliefs.QUERY_BELIEFS, locals())
+
+    def behaviour(
+        self,
+        *,
+        account: str | None = None,
+        signal: str | None = None,
+        symbol: str | None = None,
+        provenance: str | None = None,
+        as_of: Time | None = None,
+    ) -> Behaviour:
+        """The habits that the matching closed trades show."""
+        return self._call(beliefs.QUERY_BEHAVIOUR, locals())
+
+    def performance(
+        self,
+        *,
+        account: str | None = None,
+        signal: str | None = None,
+        symbol: str | None = None,
+        side: str | None = None,
+        provenance: str | None = None,
+        by_symbol: bool = False,
+        as_of: Time | None = None,
+        limit: int = 50,
+        offset: int = 0,
+    ) -> Performance:
+        """Each signal's record over all the matching closed trades."""
+        return self._call(beliefs.QUERY_PERFORMANCE, locals())
+
+    def review(
+        self,
+        period: str = "day",
+        *,
+        date: str | None = None,
+        previous: bool = False,
+        account: str | None = None,
+        timezone: str | None = None,
+    ) -> Review:
+        """The day, week or month that holds `date`, or else today, in review."""
+        return self._call(reviews.QUERY_REVIEW, locals())
+
+    def brief(self, *, account: str | None = None) -> Brief:
+        """What to know before trading."""
+        return self._call(reviews.QUERY_BRIEF, locals())
 
     def reflect(
         self,
