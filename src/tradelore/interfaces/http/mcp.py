@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable
-from functools import cache
 from typing import Any
 
 from starlette.requests import Request
@@ -38,7 +37,7 @@ async def endpoint(request: Request) -> Response:
     caller = as_agent(await gateway.admit(request))
     require_role(caller, READERS, "/mcp")
     content = await read_body(request)
-    await asyncio.shield(_loaded(gateway))
+    await asyncio.shield(_loading(request))
     return _Exchange(_desk(gateway, caller), content)
 
 
@@ -49,6 +48,9 @@ def _desk(gateway: Gateway, caller: Caller) -> Desk:
     return Desk(run, may_write=caller.role == "agent")
 
 
-@cache
-def _loaded(gateway: Gateway) -> asyncio.Future[None]:
-    return asyncio.ensure_future(asyncio.to_thread(load))
+def _loading(request: Request) -> Awaitable[None]:
+    state = request.app.state
+    if not hasattr(state, "mcp_loading"):
+        state.mcp_loading = asyncio.ensure_future(asyncio.to_thread(load))
+    loading: Awaitable[None] = state.mcp_loading
+    return loading

@@ -45,7 +45,7 @@ class Nothing(Request):
     @classmethod
     def _is_empty(cls, data: Any) -> Any:
         if data:
-            raise ValueError(f"{shown(min(data))}: this tool takes no arguments; leave it out")
+            raise ValueError(f"{shown(min(data))[1:-1]}: this tool takes no arguments; leave it out")
         return data
 
 

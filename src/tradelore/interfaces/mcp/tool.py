@@ -83,6 +83,6 @@ def writes(*, idempotent: bool, destructive: bool = False, **on_error: object) -
 
 
 def _plain(schema: Json) -> Json:
-    first = schema.get("anyOf", [{}])[0]
+    first = _plain(schema["anyOf"][0]) if "anyOf" in schema else {}
     kept = {key: value for key, value in (first | schema).items() if value is not None}
     return {key: value for key, value in kept.items() if key not in ("anyOf", "title", "format")}

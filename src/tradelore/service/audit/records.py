@@ -22,6 +22,7 @@ from tradelore.store import fills, log, trades, verdicts
 from tradelore.store.audit import BrokenLogError, Suspect, UnreadableError, checked_events
 from tradelore.store.contract import Session
 from tradelore.store.selection import NEWEST_FIRST, Picker
+from tradelore.store.tracks import FOREVER
 
 _HASHED = ", ".join((*trades.COLUMNS, "symbol_key", "signal_key", "entered_at", "learned_at"))
 
@@ -34,7 +35,8 @@ def query_records(work: Work, request: declared.RecordsRequest) -> Records:
     if request.id:
         return Records((_record(session, named(session, OnTrade(id=request.id, account=request.account))),))
     picker = Picker(session).within(request.account).signal(request.signal).without("provenance", "shadow")
-    picker.entered_by(to_microseconds(request.before) - 1 if request.before else None)
+    # Any bound at all keeps the planner on the index of times.
+    picker.entered_by(to_microseconds(request.before) - 1 if request.before else FOREVER)
     since = to_microseconds(request.since) if request.since else 0
     page = picker.page(NEWEST_FIRST, request.limit, request.offset)
     return Records(tuple(_record(session, each) for each in page if trades.keys_of(each.row)[2] >= since))

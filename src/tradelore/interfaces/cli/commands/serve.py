@@ -3,6 +3,7 @@
 import json
 import logging
 import signal
+import sys
 from contextlib import closing
 from ipaddress import ip_address
 from pathlib import Path
@@ -16,6 +17,10 @@ from tradelore.service.books import open_book
 
 DEFAULT_PORT = 8750
 
+# A verdict gives up the interpreter at each query. Beside a busy thread, as when the MCP SDK loads or the
+# book is verified, it would wait Python's usual 5 ms to get it back each time.
+_SWITCH_SECONDS = 0.0002
+
 _log = logging.getLogger("tradelore.server")
 
 
@@ -27,13 +32,14 @@ def serve(
         int, typer.Option(help="The port. 0 takes a free one.", metavar="N", min=0, max=65_535)
     ] = DEFAULT_PORT,
 ) -> None:
-    """Serve the book over HTTP to bots and agents that hold a token, until interrupted."""
+    """Serve the book over HTTP and MCP to bots and agents that hold a token, until interrupted."""
     from tradelore.interfaces.http.app import create_app
     from tradelore.interfaces.http.gateway import Gateway
     from tradelore.interfaces.http.lanes import Lanes
     from tradelore.interfaces.http.logs import json_logs
     from tradelore.interfaces.http.server import Server, listen, url_of
 
+    sys.setswitchinterval(_SWITCH_SECONDS)
     values = run.settings.values
     tokens = run.book.call(QUERY_TOKENS, TokensRequest()).tokens
     with (

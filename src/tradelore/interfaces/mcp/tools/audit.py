@@ -8,6 +8,7 @@ from pydantic import Field
 from tradelore.adapters.tradememory.words import regime_word
 from tradelore.core.domain import validation as checked
 from tradelore.core.domain.errors import InputError, NotFoundError
+from tradelore.core.gate.verdict import Verdict
 from tradelore.core.operations.audit import QUERY_RECORDS, VERIFY_BOOK, VERIFY_DAY, VERIFY_TRADE, Record
 from tradelore.core.operations.operation import Offset, Request
 from tradelore.interfaces.mcp import arguments as an
@@ -143,7 +144,7 @@ async def export_audit_trail(desk: Desk, given: Export) -> Json:
 
 
 def _record(record: Record) -> Json:
-    trade, verdict = record.trade, record.verdict
+    trade = record.trade
     held = trade.closed_at - trade.opened_at if trade.closed_at and trade.opened_at else None
     return {
         "record_id": trade.id,
@@ -161,10 +162,7 @@ def _record(record: Record) -> Json:
             "regime": regime_word(trade.volatility, trade.trend),
             "atr_d1": trade.atr,
         },
-        "memory": {
-            "similar_trades": [each.id for each in verdict.evidence] if verdict else [],
-            **({"verdict_id": verdict.verdict_id, "verdict": verdict.rationale} if verdict else {}),
-        },
+        "memory": _memory(record.verdict),
         "risk": {"position_size": number(trade.quantity), **known(stop_price=number(trade.stop_price))},
         "exit_timestamp": when(trade.closed_at),
         "exit_reason": stored("\n".join(each.rationale for each in record.exits if each.rationale)),
@@ -174,3 +172,10 @@ def _record(record: Record) -> Json:
         "data_hash": record.hash,
         **known(status=trade.status, currency=trade.currency, provenance=trade.provenance),
     }
+
+
+def _memory(verdict: Verdict | None) -> Json:
+    if verdict is None:
+        return {"similar_trades": []}
+    similar = [each.id for each in verdict.evidence]
+    return {"similar_trades": similar, "verdict_id": verdict.verdict_id, "verdict": verdict.rationale}
