@@ -163,6 +163,12 @@ def test_other_commands_do_not_load_the_web_framework():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_neither_a_command_nor_the_server_loads_the_mcp_sdk_before_it_is_needed():
+    imports = "import sys, tradelore.interfaces.cli.app, tradelore.interfaces.http.app"
+    code = f"{imports}; print({{'mcp', 'mcp_types'}} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 def test_logs_and_metrics_name_routes_and_never_paths_queries_or_tokens(server):
     http = server.http(name="logged")
     for path in ("/trades/hidden", "/hidden", "/stats?signal=hidden", f"/{server.token(name='logged')}"):
