@@ -15,7 +15,8 @@ import pytest
 from hypothesis import strategies as st
 
 from tradelore import Book, Trade
-from tradelore.core.domain.history import History, SourceTrade
+from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.history import History, SourceFill, SourceTrade
 from tradelore.core.domain.values import to_microseconds
 from tradelore.core.gate.policy import policy_from_toml
 from tradelore.core.market.candles import Candle, Series
@@ -103,6 +104,19 @@ def history(trades, name="trades.csv", whole=True):
     return History(
         name, "test", [SourceTrade(each, f"row {row}", whole) for row, each in enumerate(trades, 2)]
     )
+
+
+def execution(number, side, quantity, price, **changes):
+    """The `number`th of a run of fills, an hour apart."""
+    stated = {"id": str(number), "symbol": "ES", "side": side, "quantity": quantity, "price": price} | changes
+    amounts = ("quantity", "price", "closes", "multiplier", "fees", "other_fees", "gross_pnl", "net_pnl")
+    exact = {name: Decimal(str(stated[name])) for name in amounts if stated.get(name) is not None}
+    return Fill(**{"at": hours(number), "provenance": "imported"} | stated | exact)
+
+
+def load_fills(service, *files, **options):
+    rows = [[SourceFill(each, f"row {row}") for row, each in enumerate(fills, 2)] for fills in files]
+    return import_histories(service, [History("fills.csv", "test", fills=each) for each in rows], **options)
 
 
 def load(service, *files, candles=()):

@@ -7,8 +7,9 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support import Clock, ask, hours, load, record, rising_candles, trade
+from tests.support import Clock, ask, execution, hours, load, load_fills, record, rising_candles, trade
 from tradelore import Book
+from tradelore.core.domain.history import History
 from tradelore.core.gate.policy import Policy
 from tradelore.core.operations.access import CREATE_TOKEN, REVOKE_TOKEN, CreateToken, RevokeToken
 from tradelore.core.operations.audit import REDACT, ROTATE_KEY, RedactRequest, RotateKey
@@ -16,6 +17,8 @@ from tradelore.core.operations.configuration import SET_ACCOUNT, SET_ALIAS, SetA
 from tradelore.core.operations.limits import RECORD_TRANSFER, TransferRequest
 from tradelore.core.operations.policies import OBSERVE_POLICY, ObservePolicy
 from tradelore.service.books import open_book
+from tradelore.service.imports.sync import sync_once
+from tradelore.service.imports.undo import undo_import
 from tradelore.service.whatif import record_trial, replay_book
 from tradelore.store import log
 from tradelore.store.migrations import FORMAT_VERSION
@@ -57,6 +60,11 @@ def fill_book(service):
     book.cancel_plan(book.create_plan(trigger={"trend": "flat"}, action="skip", rationale="ranges chop").id)
     book.create_plan(trigger={"signal": "planned"}, action="reduce", rationale="untested")
     ask(book, signal="planned")
+    load_fills(service, [execution(2, "sell", 1, 11, symbol="YM", gross_pnl=1)])
+    load_fills(service, [execution(1, "buy", 1, 10, symbol="YM")])
+    for _ in range(2):
+        undo_import(service, None)
+    sync_once(service, lambda _: History("a broker", "test", cursors={"broker": "2025-01-01"}))
     book.halt(reason="news")
     ask(book, symbol="SOLUSDT", entry_price=10, stop_price=9)
     ask(book, symbol="XRPUSDT", hold_seconds=60)

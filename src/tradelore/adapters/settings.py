@@ -66,6 +66,9 @@ class Values(Checked):
     log_level: Annotated[str, BeforeValidator(one_of(("info", "warning", "error")))] = "info"
     url: SecretStr | None = None
     token: SecretStr | None = None
+    broker_key: SecretStr | None = None
+    broker_secret: SecretStr | None = None
+    broker_password: SecretStr | None = None
     model: Label | None = None
     model_url: Annotated[SecretStr, BeforeValidator(_web_address)] | None = None
     model_key: SecretStr | None = None
@@ -109,6 +112,11 @@ class Settings:
             timestamper=stamp,
             embedder=embedder,
         )
+
+    @property
+    def broker_secrets(self) -> list[str]:
+        given = (self.values.broker_key, self.values.broker_secret, self.values.broker_password)
+        return [each.get_secret_value() for each in given if each]
 
     def secret(self, name: Literal["url", "token"]) -> str:
         value: SecretStr | None = getattr(self.values, name)

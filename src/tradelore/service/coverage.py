@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from tradelore.core.domain.events import Event
-from tradelore.core.domain.fills import entering
+from tradelore.core.domain.folding import fold
 from tradelore.core.domain.trade import FILL_PREFIX, Trade, open_exposure
 from tradelore.core.domain.values import from_microseconds, to_microseconds
 from tradelore.core.gate.limits import MAX_RESERVATION_SECONDS
@@ -84,7 +84,7 @@ def _opening(trade: Trade, added: Decimal | int) -> Decimal | None:
 
 def _of_fills(session: Session) -> Iterator[Execution]:
     for position in fills.by_position(session):
-        for fill in entering(position):
+        for fill in (entry for each in fold(position) for entry in each.entries):
             if fill.provenance in _LIVE and not fill.unconfirmed:
                 yield Execution(
                     fill.at,

@@ -1,11 +1,14 @@
 """Recording fills. Each one refolds its position from the last time that it was flat."""
 
-from dataclasses import fields
-from typing import Any
+from collections import defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from tradelore.core.domain.copies import with_changes
+from tradelore.core.domain.copies import folded_anew
 from tradelore.core.domain.errors import ConflictError, ForbiddenError
-from tradelore.core.domain.fills import Fill, Folded, fold
+from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.folding import Folded, fold
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.wire import to_wire
 from tradelore.core.operations.trades import RECORD_FILL, ChangedTrades, RecordFill
@@ -16,7 +19,20 @@ from tradelore.service.work import Work
 from tradelore.store import fills, trades
 from tradelore.store.log import Draft
 
-_TERMS = ("side", "quantity", "price", "at", "reduce_only", "multiplier", "fees", "gross_pnl")
+_TERMS = (
+    *("side", "quantity", "price", "at", "reduce_only", "contract", "multiplier"),
+    *("fees", "other_fees", "gross_pnl"),
+)
+_ORDER = attrgetter("order")
+
+
+class Refolded(NamedTuple):
+    trades: list[Trade]
+    """Those that are new or have changed."""
+    removed: list[str]
+    opened_with: dict[str, str | None]
+    """By the id of each fill that opens a trade, or no longer does."""
+    unmatched: list[Fill]
 
 
 def record_fill(work: Work, request: RecordFill) -> ChangedTrades:
@@ -32,18 +48,12 @@ def record_fill(work: Work, request: RecordFill) -> ChangedTrades:
     known = fills.find(work.session, fill.account, fill.id)
     if known and not _replaces(fill, known.fill, request.correction):
         return ChangedTrades(())
-    before, after = refolded(draft, fill, known.fill if known else None)
-    opened_with = {each.first.id: None for each in before.values()}
-    opened_with |= {each.first.id: to_wire(each.opened_with) for each in after.values()}
-    changed = [
-        changed_trade(draft, each.trade)
-        for id, each in after.items()
-        if id not in before or before[id].trade != each.trade
-    ]
+    change = refolded(draft, [fill], [known.fill] if known else [])
+    changed = [changed_trade(draft, each) for each in change.trades]
     body: dict[str, Any] = {
         "fill": fills.FORMAT.named(fills.FORMAT.encode(fill, draft.text)),
-        "opened_with": opened_with,
-        "removed": sorted(before.keys() - after.keys()),
+        "opened_with": change.opened_with,
+        "removed": change.removed,
         "trades": [dict(zip(trades.COLUMNS, stored.row, strict=True)) for stored in changed],
     }
     if not fill.unconfirmed and (known is None or known.fill.unconfirmed):
@@ -54,28 +64,39 @@ def record_fill(work: Work, request: RecordFill) -> ChangedTrades:
     return ChangedTrades(tuple(stored.trade for stored in changed))
 
 
-def refolded(draft: Draft, fill: Fill, replaced: Fill | None) -> tuple[dict[str, Folded], dict[str, Folded]]:
-    """The trades that this fill can affect, without it and with it."""
-    versions = sorted(filter(None, (fill, replaced)), key=lambda each: each.at, reverse=True)
+def refolded(draft: Draft, added: Sequence[Fill], dropped: Sequence[Fill]) -> Refolded:
+    """What comes of putting in and taking out fills of one account. A replaced fill is in both."""
+    by_position: dict[str, list[Fill]] = defaultdict(list)
+    for fill in added:
+        by_position[fills.position_of(fill)].append(fill)
+    latest_first = sorted((*added, *dropped), key=lambda each: each.at, reverse=True)
+    gone, unmatched = {each.id for each in dropped}, list[Fill]()
     before: dict[str, Folded] = {}
     after: dict[str, Folded] = {}
-    for position, earliest in {fills.position_of(each): each for each in versions}.items():
+    for position, earliest in {fills.position_of(each): each for each in latest_first}.items():
         start = fills.last_opening_before(draft.session, earliest)
         stored = list(fills.of_position(draft.session, earliest, start.fill if start else None))
-        for text in fills.FORMAT.text_ids([each.row for each in stored]):
+        for text in set(fills.FORMAT.text_ids([each.row for each in stored])):
             draft.adopt(text)
         known = list(fills.from_flat(stored, start))
-        now = [each for each in known if each.id != fill.id] + [fill] * (position == fills.position_of(fill))
+        now = sorted([each for each in known if each.id not in gone] + by_position[position], key=_ORDER)
         before |= {each.trade.id: each for each in fold(known)}
-        after |= {each.trade.id: each for each in fold(sorted(now, key=lambda each: each.order))}
-    return before, after
+        after |= {each.trade.id: each for each in fold(now, unmatched)}
+    opened_with: dict[str, str | None] = {each.first.id: None for each in before.values() if each.opened_with}
+    opened_with |= {each.first.id: to_wire(each.opened_with) for each in after.values() if each.opened_with}
+    return Refolded(
+        trades=[
+            each.trade for id, each in after.items() if id not in before or before[id].trade != each.trade
+        ],
+        removed=sorted(before.keys() - after.keys()),
+        opened_with=opened_with,
+        unmatched=unmatched,
+    )
 
 
 def changed_trade(draft: Draft, trade: Trade) -> trades.StoredTrade:
     known = trades.find(draft.session, trade.account, trade.id)
-    if known:
-        stated: dict[str, Any] = {field.name: getattr(trade, field.name) for field in fields(Trade)}
-        trade = with_changes(known.stated, stated, known.kept)
+    trade = folded_anew(known.stated, trade, known.kept) if known else trade
     return trades.StoredTrade(trade, tuple(trades.logged_row(draft, trade, known)))
 
 

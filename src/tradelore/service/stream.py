@@ -17,7 +17,7 @@ from tradelore.service.service import Service
 from tradelore.store import log, projection
 
 _PAGE = 200
-_BATCHES = ("import.added", "import.revised")
+_BATCHES = ("import.added", "import.revised", "import.fills", "import.refolded")
 _TYPES = sorted({type for type, _ in projection.EFFECTS if type not in _BATCHES})
 _PARTS = ("intent", "trade", "fill", "policy")
 _FIELDS = frozenset(

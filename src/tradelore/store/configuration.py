@@ -76,6 +76,10 @@ def currency_of(session: Session, account: str) -> str:
     return str(row[0]) if row else UNKNOWN
 
 
+def cursors(session: Session) -> dict[str, str]:
+    return dict(session.all("SELECT name, position FROM cursors"))
+
+
 def halts(session: Session) -> list[Halt]:
     """The book's own comes first."""
     rows = session.all("SELECT account, since, rule FROM halts ORDER BY account")

@@ -6,7 +6,6 @@ from hashlib import sha256
 from tradelore.core.domain.events import TEXTS_PER_EVENT, Event
 from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.lifecycle import Add
-from tradelore.core.domain.values import to_microseconds
 from tradelore.core.ledger.canonical import stable_text
 from tradelore.store import fills, log, trades
 from tradelore.store.contract import Row, Session, marks
@@ -80,16 +79,6 @@ def adds_naming(session: Session, account: str, intent_id: str) -> list[Add]:
 
 def fills_naming(session: Session, account: str, intent_id: str) -> list[Fill]:
     return [fill for fill in _fills(session, "intent_id = ?", (intent_id,)) if fill.account == account]
-
-
-def fills_after(session: Session, first: Fill) -> list[Fill]:
-    """The later fills of its position, as far as the next time that one opened a trade."""
-    clause = "account = ? AND position_key = ? AND at"
-    start = (first.account, fills.position_of(first), to_microseconds(first.at))
-    sql = f"SELECT at FROM fills WHERE {clause} > ? AND opened_with IS NOT NULL ORDER BY at LIMIT 1"
-    end = session.one(sql, start) or (_FOREVER,)
-    found = _fills(session, f"{clause} BETWEEN ? AND ?", (*start, *end))
-    return [fill for fill in found if fill.order > first.order]
 
 
 def _fills(session: Session, clause: str, values: Sequence[object]) -> list[Fill]:

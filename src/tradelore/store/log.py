@@ -100,9 +100,14 @@ def payload_at(session: Session, sequence: int) -> bytes:
     return _column(session, "payload", sequence)
 
 
-def events_after(session: Session, sequence: int, types: Sequence[str]) -> Iterator[Event]:
-    sql = f"SELECT payload FROM events WHERE sequence > ? AND type IN ({marks(len(types))}) ORDER BY sequence"
-    return (Event.decode(payload) for (payload,) in session.stream(sql, (sequence, *types)))
+def events_after(
+    session: Session, sequence: int, types: Sequence[str], until: int | None = None
+) -> Iterator[Event]:
+    sql = (
+        "SELECT payload FROM events WHERE sequence > ? AND sequence <= coalesce(?, sequence) "
+        f"AND type IN ({marks(len(types))}) ORDER BY sequence"
+    )
+    return (Event.decode(payload) for (payload,) in session.stream(sql, (sequence, until, *types)))
 
 
 def texts(session: Session, ids: Iterable[int | None]) -> dict[int | None, str | None]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import apsw
 import msgspec
 
 from tradelore.core.domain.errors import BookError
-from tradelore.store import trades
+from tradelore.store import fills, trades
 
 
 class Copy(msgspec.Struct, array_like=True, gc=False):
@@ -25,8 +26,18 @@ class Copy(msgspec.Struct, array_like=True, gc=False):
         return self.row[trades.ACCOUNT], self.row[trades.ID]
 
 
+class FillCopy(msgspec.Struct, array_like=True, gc=False):
+    """One file's statement of a fill."""
+
+    row: list[Any]
+    file: int
+    place: str
+
+
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Copy).decode
+_LAST = "SELECT coalesce(max(rowid), 0) FROM spool"
+_decode_fill = msgspec.msgpack.Decoder(FillCopy).decode
 
 
 class Spool:
@@ -37,7 +48,7 @@ class Spool:
 
     def add(self, copies: Sequence[Copy]) -> list[Copy]:
         """Returns the copies that it did not take, because it holds one of that trade already."""
-        before, last = self._connection.total_changes(), self._connection.last_insert_rowid()
+        before, last = self._connection.total_changes(), self._connection.execute(_LAST).get
         rows = [(*copy.key, _encode(copy)) for copy in copies]
         self._connection.executemany("INSERT OR IGNORE INTO spool VALUES (?, ?, ?)", rows)
         if self._connection.total_changes() - before == len(copies):
@@ -74,6 +85,34 @@ class Spool:
             last = rows[-1][0]
             yield [_decode(copy) for _, copy in rows]
 
+    def add_fill(self, copy: FillCopy) -> FillCopy | None:
+        """Returns the copy that it holds of that fill already, if it does."""
+        key = copy.row[trades.ACCOUNT], copy.row[trades.ID]
+        row = (*key, fills.position_in(copy.row), _encode(copy))
+        self._connection.execute("INSERT OR IGNORE INTO fills VALUES (?, ?, ?, ?)", row)
+        if self._connection.changes():
+            return None
+        return _decode_fill(
+            self._connection.execute("SELECT copy FROM fills WHERE account = ? AND id = ?", key).get
+        )
+
+    def positions(self) -> list[tuple[str, str]]:
+        return list(self._connection.execute("SELECT DISTINCT account, position FROM fills ORDER BY 1, 2"))
+
+    def fills_of(self, account: str, position: str) -> list[FillCopy]:
+        sql = "SELECT copy FROM fills WHERE account = ? AND position = ? ORDER BY rowid"
+        return [_decode_fill(copy) for (copy,) in self._connection.execute(sql, (account, position))]
+
+    def set_fills(self, account: str, position: str, copies: Sequence[FillCopy]) -> None:
+        self._connection.execute("DELETE FROM fills WHERE account = ? AND position = ?", (account, position))
+        rows = [(account, copy.row[trades.ID], position, _encode(copy)) for copy in copies]
+        self._connection.executemany("INSERT INTO fills VALUES (?, ?, ?, ?)", rows)
+
+    def fill_batches(self, size: int) -> Iterator[list[FillCopy]]:
+        rows = self._connection.execute("SELECT copy FROM fills ORDER BY rowid")
+        while batch := [_decode_fill(copy) for (copy,) in islice(rows, size)]:
+            yield batch
+
 
 @contextmanager
 def spool() -> Iterator[Spool]:
@@ -81,7 +120,9 @@ def spool() -> Iterator[Spool]:
     try:
         connection.execute(
             "PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; "
-            "CREATE TABLE spool (account TEXT, id TEXT, copy BLOB, PRIMARY KEY (account, id)); BEGIN"
+            "CREATE TABLE spool (account TEXT, id TEXT, copy BLOB, PRIMARY KEY (account, id)); "
+            "CREATE TABLE fills (account TEXT, id TEXT, position TEXT, copy BLOB, UNIQUE (account, id)); "
+            "CREATE INDEX by_position ON fills (account, position); BEGIN"
         ).fetchall()
         yield Spool(connection)
     except apsw.Error as error:

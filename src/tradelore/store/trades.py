@@ -7,8 +7,7 @@ from typing import Any
 
 from tradelore.core.domain.lifecycle import Add, Exit
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
-from tradelore.core.domain.trade import FILL_PREFIX, FINISHED, Trade, stake_free_results
-from tradelore.core.domain.values import to_microseconds
+from tradelore.core.domain.trade import FINISHED, Trade, stake_free_results
 from tradelore.store import log
 from tradelore.store.contract import Row, Session, marks, upsert
 from tradelore.store.rows import RowFormat
@@ -31,7 +30,7 @@ ID, ACCOUNT, SYMBOL, SIDE, SIGNAL, STATUS, OPENED_AT, CLOSED_AT, KNOWN_AT = map(
     COLUMNS.index,
     ("id", "account", "symbol", "side", "signal", "status", "opened_at", "closed_at", "known_at"),
 )
-CURRENCY, VOLATILITY, TREND = map(COLUMNS.index, ("currency", "volatility", "trend"))
+CURRENCY, VOLATILITY, TREND, INTENT_ID = map(COLUMNS.index, ("currency", "volatility", "trend", "intent_id"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,20 +115,6 @@ def with_keys(session: Session, keys: Sequence[tuple[str, str]]) -> list[StoredT
         for stored in with_ids(session, account, [id for owner, id in keys if owner == account])
     }
     return [found[key] for key in keys if key in found]
-
-
-def adding_intents(session: Session, trade: Trade) -> set[str]:
-    """The intents behind a trade's later entries, whether those were reported as adds or as fills."""
-    ids = {add.intent_id for add in adds(session, trade.account, trade.id)}
-    if trade.id.startswith(FILL_PREFIX) and trade.opened_at and trade.closed_at:
-        sql = (
-            "SELECT later.intent_id FROM fills AS opening JOIN fills AS later USING (account, position_key) "
-            "WHERE account = ? AND opening.id = ? AND later.at BETWEEN opening.at AND ? "
-            "AND later.side = opening.side"
-        )
-        key = (trade.account, trade.id.removeprefix(FILL_PREFIX), to_microseconds(trade.closed_at))
-        ids.update(id for (id,) in session.all(sql, key))
-    return {id for id in ids if id and id != trade.intent_id}
 
 
 def select(session: Session, clause: str, values: Sequence[Any] = ()) -> Iterator[StoredTrade]:

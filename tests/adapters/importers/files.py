@@ -14,12 +14,26 @@ import pytest
 
 from tradelore.adapters.importers.detect import read_history
 from tradelore.core.domain.errors import InputError
+from tradelore.service.books import scratch_book
+from tradelore.service.imports.histories import import_histories
+from tradelore.store.selection import NEWEST_FIRST, Picker
 
 
 def read(path, **options):
     """The trades in a file, and its warnings as one text."""
     history = read_history(Path(path), **options)
-    return [found.trade for found in history.trades], " ".join(history.warnings)
+    trades = [found.trade for found in history.trades]
+    assert not list(history.fills), "a file of fills is read with `imported`"
+    return trades, " ".join(history.remarks.warnings)
+
+
+def imported(*paths, **options):
+    """The trades of a new book after importing the files one by one, oldest first, and the last reply."""
+    with scratch_book() as service:
+        for path in paths:
+            reply = import_histories(service, [read_history(Path(path), **options)])
+        with service.reading() as work:
+            return [each.trade for each in Picker(work.session).page(NEWEST_FIRST, 10**6)][::-1], reply
 
 
 def trades_in(path, **options):

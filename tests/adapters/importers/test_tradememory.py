@@ -59,7 +59,7 @@ def peer(tmp_path):
 def read(tmp_path):
     history = read_history(tmp_path / "peer.db")
     trades = {each.trade.id: each.trade for each in history.trades}
-    return trades, [warning for warning in history.warnings if "deposit" not in warning]
+    return trades, [warning for warning in history.remarks.warnings if "deposit" not in warning]
 
 
 def test_a_remembered_trade_is_put_together_from_both_tables(peer, tmp_path):

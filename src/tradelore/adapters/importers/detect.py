@@ -4,15 +4,22 @@ Whatever is wrong with a file, the only error raised, now or while its trades ar
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import tzinfo
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from decimal import localcontext
+from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar
 
+from tradelore.adapters.importers.exchanges import formats as exchanges
+from tradelore.adapters.importers.family import Family
 from tradelore.adapters.importers.freqtrade.backtest import read_backtests
 from tradelore.adapters.importers.freqtrade.database import read_database
+from tradelore.adapters.importers.ibkr import formats as ibkr
 from tradelore.adapters.importers.ledger import read_ledger
-from tradelore.adapters.importers.mt5.report import read_mt5_report
-from tradelore.adapters.importers.options import DateOrder, Options, Progress
+from tradelore.adapters.importers.metatrader import formats as metatrader
+from tradelore.adapters.importers.options import Options, Progress, parse_options
+from tradelore.adapters.importers.platforms import formats as platforms
 from tradelore.adapters.importers.reading.archive import json_members, member_names
 from tradelore.adapters.importers.reading.database import open_database
 from tradelore.adapters.importers.reading.delimited import delimited_table
@@ -29,39 +36,32 @@ from tradelore.adapters.importers.unsupported import (
     refusal,
     table_refusal,
 )
-from tradelore.core.domain.errors import InputError
-from tradelore.core.domain.history import MAX_IMPORT_TRADES, History, SourceTrade
-from tradelore.core.domain.values import parse_label
+from tradelore.core.domain.history import (
+    MAX_IMPORT_FILLS,
+    MAX_IMPORT_TRADES,
+    History,
+    SourceFill,
+    SourceTrade,
+)
+from tradelore.core.domain.values import MONEY
 
-# Each gives None for a table that is not in its format.
-_TABLE_IMPORTERS: tuple[Callable[[Table, Options], History | None], ...] = (read_ledger, read_mt5_report)
+_FAMILIES = (
+    Family(tables=(read_ledger,)),
+    *(each.FAMILY for each in (metatrader, exchanges, ibkr, platforms)),
+)
 _JSON_START = re.compile(r'\{|\[\s*[\[\]{"\d]')
+_READ_AT_ONCE = 100
+
+T = TypeVar("T")
 
 
-def read_history(
-    path: Path,
-    *,
-    account: str | None = None,
-    timezone: tzinfo | None = None,
-    date_order: DateOrder | None = None,
-    progress: Progress | None = None,
-) -> History:
-    """The trades in a file of any supported format.
-
-    `account` replaces the file's own. `timezone` is the zone of times that name none, and `date_order`
-    settles dates like 01/02/2026. `progress` is now and then given the fraction of the file read.
-    """
-    try:
-        account = None if account is None else parse_label(account)
-    except ValueError as error:
-        raise InputError(f"--account: {error}") from None
-    if date_order not in (None, "dmy", "mdy"):
-        raise InputError(f"--date-order: {date_order!r} is not one of dmy, mdy")
+def read_history(path: Path, **flags: Any) -> History:
+    """The trades and fills in a file of any supported format. `flags` are those of `parse_options`."""
+    options = parse_options(**flags)
     source = open_source(path)
-    history = _read(
-        source, Options(account=account, timezone=timezone, date_order=date_order, progress=progress)
-    )
-    history.trades = _bounded(source, history.trades, progress)
+    with localcontext(MONEY):
+        history = _read(source, options)
+    history.trades, history.fills = _bounded(source, history, options.progress)
     return history
 
 
@@ -80,9 +80,15 @@ def _read(source: Source, options: Options) -> History:
         document = parse_json(source, text.whole())
         if history := read_backtests(source, [document], options):
             return history
+        for importer in (each for family in _FAMILIES for each in family.documents):
+            if history := importer(source, document, options):
+                return history
         raise refusal(source, describe_json(document))
     if not start.startswith("<"):
         return _read_tables(source, [delimited_table(text)], options)
+    for reader in (each for family in _FAMILIES for each in family.markup):
+        if history := reader(text, options):
+            return history
     if kind := describe_markup(start):
         raise refusal(source, kind)
     return _read_tables(source, [html_table(text)], options)
@@ -99,7 +105,8 @@ def _read_archive(source: Source, options: Options) -> History:
 
 
 def _read_tables(source: Source, tables: Sequence[Table], options: Options) -> History:
-    for importer in _TABLE_IMPORTERS:
+    tables = [replace(table, sheets=tables) for table in tables]
+    for importer in (each for family in _FAMILIES for each in family.tables):
         found = [(table, history) for table in tables if (history := importer(table, options))]
         if len(found) > 1:
             sheets = ", ".join(repr(table.sheet) for table, _ in found)
@@ -110,14 +117,27 @@ def _read_tables(source: Source, tables: Sequence[Table], options: Options) -> H
 
 
 def _bounded(
-    source: Source, trades: Iterable[SourceTrade], progress: Progress | None
-) -> Iterator[SourceTrade]:
-    count = 0
-    for count, trade in enumerate(trades, 1):
-        if count > MAX_IMPORT_TRADES:
-            raise source.error(f"holds more than {MAX_IMPORT_TRADES:,} trades, which is the limit; split it")
-        yield trade
-    if not count:
-        source.warn("The file holds no trades.")
-    if progress:
-        progress(1.0)
+    source: Source, history: History, progress: Progress | None
+) -> tuple[Iterator[SourceTrade], Iterator[SourceFill]]:
+    """Importers compute as they are read, so that is when they need our own decimal context."""
+    counts: list[int] = []
+
+    def counted(items: Iterable[T], limit: int, noun: str) -> Iterator[T]:
+        count, unread = 0, iter(items)
+        while True:
+            with localcontext(MONEY):
+                some = list(islice(unread, _READ_AT_ONCE))
+            if (count := count + len(some)) > limit:
+                raise source.error(f"holds more than {limit:,} {noun}, which is the limit; split it")
+            if not some:
+                break
+            yield from some
+        counts.append(count)
+        if len(counts) == 2 and not any(counts):
+            source.warn("The file holds no trades.")
+        if len(counts) == 2 and progress:
+            progress(1.0)
+
+    return counted(history.trades, MAX_IMPORT_TRADES, "trades"), counted(
+        history.fills, MAX_IMPORT_FILLS, "fills"
+    )

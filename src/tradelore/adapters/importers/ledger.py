@@ -67,7 +67,7 @@ def read_ledger(table: Table, options: Options) -> History | None:
         return None
     if header.has_more_rows_than(MAX_IMPORT_TRADES):
         raise table.source.error(f"holds more than {MAX_IMPORT_TRADES:,} rows, which is the limit; split it")
-    return History(table.source.name, "native ledger", _trades(header, options), table.source.warnings)
+    return History(table.source.name, "native ledger", _trades(header, options), table.source.remarks)
 
 
 def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:

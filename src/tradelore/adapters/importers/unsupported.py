@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tradelore.adapters.importers.ledger import COLUMNS, REQUIRED
-from tradelore.adapters.importers.mt5.layout import is_tester_report
+from tradelore.adapters.importers.metatrader.layout import is_tester_report
 from tradelore.adapters.importers.reading.source import Source
 from tradelore.adapters.importers.reading.table import Table, column_key, find_header
 from tradelore.core.domain.errors import InputError

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import UNSTATED
@@ -34,6 +35,12 @@ def is_same_trade(known: Trade, copy: Trade, kept: Collection[str] = ()) -> bool
     return abs(before - after) <= _WIDEST_ZONE_GAP and known.entry_price == copy.entry_price and same_result
 
 
+def is_same_fill(known: Fill, copy: Fill) -> bool:
+    """Whether a shared id really names one fill. Its time may have been read in another zone."""
+    terms = [(canonical_symbol(each.symbol), each.side, each.quantity, each.price) for each in (known, copy)]
+    return terms[0] == terms[1]
+
+
 def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
     """`known`, brought up to date by `copy`.
 
@@ -59,6 +66,14 @@ def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
     if known.provenance in ("broker", "imported") and copy.provenance in ("imported", "reported"):
         changes.pop("provenance", None)
     return with_changes(known, changes, kept)
+
+
+def folded_anew(known: Trade, trade: Trade, kept: Collection[str]) -> Trade:
+    """A trade as its fills now give it. What the book had added to it, such as a regime, stays."""
+    changes = {name: getattr(trade, name) for name in _FIELDS}
+    unsaid = [name for name in ("currency", *_REASONING) if changes[name] in UNSTATED]
+    is_same_entry = (known.opened_at, known.symbol) == (trade.opened_at, trade.symbol)
+    return with_changes(known, changes, {*kept, *(unsaid if is_same_entry else ())})
 
 
 def closed_by(known: Trade, cut_off: Trade, kept: Collection[str] = ()) -> Trade:

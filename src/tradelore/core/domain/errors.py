@@ -25,5 +25,9 @@ class ForbiddenError(TradeloreError):
     """The caller's token is missing or revoked, or its role does not allow this."""
 
 
+class BrokerError(TradeloreError):
+    """A broker or an exchange did not answer as it should. Trying again later may work."""
+
+
 class BookError(TradeloreError):
     """The book cannot be used: missing, locked, damaged, full, or from a newer version."""

@@ -1,13 +1,19 @@
-"""What a reader of outside files hands to the book or to a replay."""
+"""What a reader of outside files, or a broker's feed, hands to the book or to a replay."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import NamedTuple
 
+from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.values import Provenance
+from tradelore.core.market.candles import Series
 from tradelore.core.operations.plans import CreatePlan
 
 MAX_IMPORT_TRADES = 2_000_000
+MAX_IMPORT_FILLS = 1_000_000
 
 
 class SourceTrade(NamedTuple):
@@ -24,15 +30,49 @@ class SourceTrade(NamedTuple):
     """False when the export's date range cut off part of it. Such a copy can only close an open one."""
 
 
+class SourceFill(NamedTuple):
+    """A fill as a file states it. Its account and id identify it for good, in any time zone."""
+
+    fill: Fill
+    place: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Check:
+    """What was read, beside the total that the file itself prints."""
+
+    subject: str
+    found: Decimal
+    printed: Decimal
+    agrees: bool
+
+
+@dataclass(slots=True)
+class Remarks:
+    """What a reader has to say of its file. It is complete only once the file has been read."""
+
+    warnings: list[str] = field(default_factory=list)
+    """A sentence each. The assumptions are among them."""
+    assumed: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many rows of each kind are no trade, such as "deposits"."""
+    checks: list[Check] = field(default_factory=list)
+
+
 @dataclass(slots=True)
 class History:
-    """One file's trades. They are read lazily and once; `warnings` is complete only afterwards."""
+    """One file's trades, and then its fills. They are read lazily and once."""
 
     name: str
     """The file's name, without its folder."""
     format: str
     """What was detected, for people: "MetaTrader 5 history report"."""
-    trades: Iterable[SourceTrade]
-    warnings: list[str] = field(default_factory=list)
-    """What was assumed, skipped or did not reconcile, a sentence each."""
+    trades: Iterable[SourceTrade] = ()
+    remarks: Remarks = field(default_factory=Remarks)
+    fills: Iterable[SourceFill] = ()
     plans: Sequence[CreatePlan] = ()
+    cursors: dict[str, str] = field(default_factory=dict)
+    """How far a feed has now been read. They are kept with what it brought, or not at all."""
+    candles: list[Series] = field(default_factory=list)
+    complete: dict[str, Provenance] = field(default_factory=dict)
+    """The accounts of which a feed has now given every outcome, and on whose word."""

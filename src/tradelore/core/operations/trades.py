@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tradelore.core.domain import validation as checked
+from tradelore.core.domain.fills import Contract
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import DEFAULT_ACCOUNT, UNKNOWN, UNLABELLED, one_of
 from tradelore.core.operations.gate import Reasoning
@@ -139,15 +140,25 @@ class RecordFill(Opening):
 
     id: checked.Label
     side: FillSide
-    quantity: checked.Positive
+    quantity: Annotated[checked.Amount, Field(ge=0)]
+    """Zero for a charge on the position, such as funding, whose amount is `fees`."""
     price: checked.Amount
     at: checked.Time
     position: checked.Label | None = None
     reduce_only: bool = False
+    contract: Annotated[Contract, BeforeValidator(one_of(get_args(Contract)))] = "linear"
     multiplier: checked.Positive = Decimal(1)
+    other_fees: checked.Amount | None = None
+    other_currency: checked.Currency | None = None
     gross_pnl: checked.Amount | None = None
     correction: bool = False
     """Replaces the fill that was recorded under this id."""
+
+    @model_validator(mode="after")
+    def _is_something(self) -> Self:
+        if not (self.quantity or self.fees):
+            raise ValueError("quantity: must be greater than zero, unless this is a charge with fees")
+        return self
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,7 @@ from tradelore.interfaces.cli.commands import (
     seals,
     search,
     serve,
+    sync,
     tokens,
     trades,
     webhook,
@@ -46,7 +47,13 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, dict[str, Callable[..., None]]] = {
-    "Learn from a history": {"demo": whatif.demo, "whatif": whatif.whatif, "import": imports.import_files},
+    "Learn from a history": {
+        "demo": whatif.demo,
+        "whatif": whatif.whatif,
+        "import": imports.import_files,
+        "sync": sync.app,
+        "imports": imports.app,
+    },
     "Ask the gate": {
         "gate": gate.gate,
         "assess": agent.assess,

@@ -32,3 +32,9 @@ DateOrder = Annotated[str | None, option("Settles dates like 01/02/2026.", "dmy|
 Candles = Annotated[
     list[Path] | None, option("A file like BTCUSDT-4h.csv, or a folder of them, to label regimes by.", "PATH")
 ]
+FileSymbol = Annotated[str | None, option("The symbol, for a file that names none.", "SYMBOL")]
+FileCurrency = Annotated[str | None, option("The currency, for a file that names none.", "CODE")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="OURS=THEIRS", help="Name a journal's column, such as pnl=Result."),
+]

@@ -18,7 +18,6 @@ from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.lifecycle import corrected
 from tradelore.core.domain.trade import FILL_PREFIX, Trade
 from tradelore.core.domain.values import Side
-from tradelore.core.domain.wire import to_wire
 from tradelore.core.gate.explain import explain
 from tradelore.core.gate.logged import logged_judgement
 from tradelore.core.gate.verdict import Action
@@ -115,7 +114,10 @@ class _Hindsight:
             return request.account in (None, account) and request.trade in (None, *ids)
 
         with scratch_tables() as seen:
-            for event in log.events_after(session, 0, (*_BY_HAND, "fill.recorded")):
+            for event in log.events_after(session, 0, (*_BY_HAND, "fill.recorded", "import.fills")):
+                if event.type == "import.fills":
+                    fills.stage(seen, event.body["rows"], 0)
+                    continue
                 if trade := event.body.get("trade"):
                     if is_wanted(trade["account"], [trade["id"]]):
                         self.trades[trade["account"], trade["id"]].append(event.sequence)
@@ -167,7 +169,9 @@ class _Replay:
                 self._revisions[event.sequence] = work.record(event.type, body).sequence
             else:
                 projection.apply(work.session, replace(event, body=body))
-        elif event.type == "import.closed":
+        elif event.type == "import.refolded":
+            self._revisions[event.sequence] = work.record(event.type, body).sequence
+        elif event.type in ("import.closed", "import.undone"):
             revisions = [self._revisions.pop(each) for each in body["revisions"]]
             projection.apply(work.session, replace(event, body=body | {"revisions": revisions}))
         elif event.type != "halt.set" or _is_new_halt_by_hand(work.session, event):
@@ -216,16 +220,12 @@ class _Replay:
         is_refolded = any(self._later.positions.get(each, 0) >= event.sequence for each in positions)
         if is_refolded:
             fill, draft = _fill_of(right), work.draft()
-            before, after = refolded(draft, fill, known.fill if known else None)
-            changed = [
-                each for id, each in after.items() if id not in before or before[id].trade != each.trade
-            ]
-            rows = [changed_trade(draft, each.trade).row for each in changed]
+            change = refolded(draft, [fill], [known.fill] if known else [])
+            rows = [changed_trade(draft, each).row for each in change.trades]
             body = body | {
                 "fill": right.body["fill"],
-                "removed": sorted(before.keys() - after.keys()),
-                "opened_with": {each.first.id: None for each in before.values()}
-                | {each.first.id: to_wire(each.opened_with) for each in after.values()},
+                "removed": change.removed,
+                "opened_with": change.opened_with,
             }
             if "reservation" in body:
                 body["reservation"] = settlement(work, fill.account, fill.intent_id, fill.value)

@@ -14,8 +14,8 @@ from pydantic import BeforeValidator, model_validator
 
 from tradelore.core.domain import validation as checked
 from tradelore.core.domain.events import Event
-from tradelore.core.domain.fills import Fill, fold, opening_part
-from tradelore.core.domain.lifecycle import Add, Exit
+from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.lifecycle import Add
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
 from tradelore.core.domain.trade import FILL_PREFIX, Trade
 from tradelore.core.domain.values import EPOCH, Provenance, Side, one_of, to_microseconds
@@ -170,31 +170,14 @@ def _executed(session: Session, named: Sequence[Trade]) -> tuple[tuple[TradeDeta
     """The trades that are not shadows, and their fills."""
     details, executions = [], []
     for trade in (each for each in named if each.provenance != "shadow"):
-        if trade.id.startswith(FILL_PREFIX):
-            own, exits = _made_of(session, trade)
-            executions += own
+        if trade.id.startswith(FILL_PREFIX) and (own := fills.folded(session, trade.account, trade.id)):
+            exits = own.exits
+            executions += own.fills
         else:
             exits = [exit for _, exit in trades.exits(session, trade.account, trade.id)]
         adds = trades.adds(session, trade.account, trade.id)
         details.append(TradeDetail(trade=trade, adds=tuple(adds), exits=tuple(exits)))
     return tuple(details), executions
-
-
-def _made_of(session: Session, trade: Trade) -> tuple[list[Fill], list[Exit]]:
-    first = fills.find(session, trade.account, trade.id.removeprefix(FILL_PREFIX))
-    if first is None:
-        return [], []
-    own = [first.fill]
-
-    def folding() -> Iterator[Fill]:
-        """The fold stops asking at the fill that closes the trade."""
-        yield opening_part(first.fill, first.opened_with or first.fill.quantity)
-        for fill in copying.fills_after(session, first.fill):
-            if not (fill.reduce_only and fill.side == first.fill.side):
-                own.append(fill)
-                yield fill
-
-    return own, next(fold(folding())).exits
 
 
 def _outcome(details: Sequence[TradeDetail]) -> Outcome | None:

@@ -19,30 +19,37 @@ from tradelore.core.domain.wording import count
 from tradelore.core.market.candles import Series
 from tradelore.service.halts import latch_after_import
 from tradelore.service.imports.candles import store_candles
+from tradelore.service.imports.fills import FillJoin
 from tradelore.service.imports.intake import BATCH_TRADES, FileRead, Intake
-from tradelore.service.imports.plans import add_plans
+from tradelore.service.imports.plans import add_plans, new_plans
 from tradelore.service.imports.sorting import account_with_same_trades, labelled, revision, sort_batch
 from tradelore.service.service import Service
 from tradelore.service.work import Work
-from tradelore.store import log, trades
+from tradelore.store import configuration, fills, log, trades
 from tradelore.store.memory import upkeep
 from tradelore.store.projection.imports import close_import
-from tradelore.store.projection.trades import written_after
+from tradelore.store.projection.trades import positions_filled_after, written_after
 from tradelore.store.selection import Picker
 from tradelore.store.spool import spool
 from tradelore.store.trades import StoredTrade
 
 _Key = tuple[str, str]
+_FILL_COLUMNS = (*fills.FORMAT.columns, "opened_with")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Imported:
+    id: int | None
+    """By which it can be undone. None if it wrote nothing."""
     added: int
     duplicates: int
+    """Trades and fills that the book had, or that the files repeat."""
     updated: int
     """Known trades that the files state anew, or that the candles gave a regime."""
+    fills: int
     candles: int
     plans: int
+    dry_run: bool
     files: tuple[FileRead, ...]
     warnings: tuple[str, ...]
 
@@ -52,27 +59,38 @@ def import_histories(
     histories: Iterable[History],
     candles: Sequence[Series] = (),
     progress: Callable[[float], None] | None = None,
+    *,
+    dry_run: bool = False,
 ) -> Imported:
     """`progress` is told the share written, once the files have been read."""
     with localcontext(MONEY), spool() as held:
         intake = Intake(held, service.clock())
         for history in histories:
             intake.read(history)
-        with service.store.importing():
-            run = _Import(service, intake)
+            candles = [*candles, *history.candles]
+        run = _Import(service, intake)
+        if dry_run:
             run.check()
-            stored_candles = sum(store_candles(service, series) for series in candles)
-            run.append(progress)
-            run.label_known_trades(candles)
-            run.close()
+            run.count()
+            stored_candles = sum(len(series.candles) for series in candles)
+        else:
+            with service.store.importing():
+                run.check()
+                stored_candles = sum(store_candles(service, series) for series in candles)
+                run.append(progress)
+                run.label_known_trades(candles)
+                run.close()
     return Imported(
+        id=run.id,
         added=run.added,
-        duplicates=run.duplicates + intake.repeats,
-        updated=len(run.revised),
+        duplicates=run.duplicates + run.fills.duplicates + intake.repeats,
+        updated=len(run.revised) + len(run.fills.amendments.removed),
+        fills=run.fills.added,
         candles=stored_candles,
         plans=run.plans,
+        dry_run=dry_run,
         files=tuple(intake.files),
-        warnings=(*intake.warnings, *run.warnings(candles)),
+        warnings=(*intake.warnings, *run.fills.warnings(), *run.warnings(candles)),
     )
 
 
@@ -80,18 +98,20 @@ class _Import:
     def __init__(self, service: Service, intake: Intake) -> None:
         self._service = service
         self._intake = intake
-        self._id: int | None = None
+        self.id: int | None = None
         self._started_at = 0
         self._revisions: list[int] = []
         self._changed_outcomes = 0
         self._unlabelled = 0
         self.added = self.duplicates = self.plans = 0
+        self.fills = FillJoin(intake)
         self.revised: set[_Key] = set()
 
     def check(self) -> None:
         """Find any clash with the book before the first write, and drop what it already has."""
         with self._service.reading() as work:
             self._started_at = log.size(work.session)
+            self.fills.fold(work)
             if not trades.accounts(work.session):
                 return
             for batch in self._intake.spool.batches(BATCH_TRADES):
@@ -105,8 +125,27 @@ class _Import:
                     "trades, they now count twice; always import an account under one name."
                 )
 
+    def count(self) -> None:
+        """What `append` and `close` would do."""
+        with self._service.reading() as work:
+            for batch in self._intake.spool.batches(BATCH_TRADES):
+                sorted_batch = sort_batch(work.session, batch, self._intake)
+                self.added += len(sorted_batch.new)
+                self.revised.update(_key(after) for _, after in sorted_batch.revised)
+            self.plans = len(new_plans(work, self._intake.plans))
+
     def append(self, progress: Callable[[float], None] | None) -> None:
-        total, done = self._intake.spool.count(), 0
+        total, done = self._intake.spool.count() + self.fills.added, 0
+        for copies in self._intake.spool.fill_batches(BATCH_TRADES):
+            with self._service.writing() as work:
+                self._add_fills(work, [copy.row for copy in copies])
+            done += len(copies)
+            if progress:
+                progress(done / total)
+        for body in self.fills.amendments.bodies(BATCH_TRADES):
+            with self._service.writing() as work:
+                self._open(work)
+                self._revisions.append(work.record("import.refolded", {"import": self.id, **body}).sequence)
         for batch in self._intake.spool.batches(BATCH_TRADES):
             with self._service.reading() as work:
                 sorted_batch = sort_batch(work.session, batch, self._intake)
@@ -119,13 +158,14 @@ class _Import:
                 progress(done / total)
 
     def label_known_trades(self, candles: Sequence[Series]) -> None:
+        removed = set(self.fills.amendments.removed)
         for symbol in sorted({series.symbol for series in candles}):
             with self._service.reading() as reading:
                 changes = (
                     (known, after)
                     for known in Picker(reading.session).symbol(symbol).equal(volatility=UNKNOWN).all()
                     if _key(known.stated) not in self.revised
-                    and not known.stated.id.startswith(FILL_PREFIX)
+                    and _key(known.stated) not in removed
                     and (after := labelled(reading.session, known.stated, known)) != known.stated
                 )
                 while batch := list(islice(changes, BATCH_TRADES)):
@@ -133,17 +173,24 @@ class _Import:
                         self._revise(work, batch)
 
     def close(self) -> None:
-        if self._id is None and not self._intake.plans:
-            return
         with self._service.reading() as work:
-            prepared = upkeep.prepare_import(work.session, self._id) if self._id else None
+            plans = new_plans(work, self._intake.plans)
+            cursors = dict(self._intake.cursors.items() - configuration.cursors(work.session).items())
+            prepared = upkeep.prepare_import(work.session, self.id) if self.id else None
+        if not (self.id or plans or cursors):
+            return
         with self._service.writing() as work:
-            if self._id:
+            if self.id or plans:
+                self._open(work)
                 self._catch_up(work)
-                body = {"import": self._id, "revisions": self._revisions}
+                planned = add_plans(work, plans, self._intake.warnings)
+                self.plans = len(planned)
+                counts = {"added": self.added, "updated": len(self.revised), "fills": self.fills.added}
+                body = {"import": self.id, "revisions": self._revisions, "plans": planned, **counts}
                 close_import(work.session, work.draft().append("import.closed", body), prepared)
                 latch_after_import(work)
-            self.plans = add_plans(work, self._intake.plans, self._intake.warnings)
+            if cursors:
+                work.record("sync.advanced", {"cursors": cursors})
         if self._service.notary:
             self._service.notary.written()
 
@@ -170,24 +217,38 @@ class _Import:
             self.added += len(rows)
             self._unlabelled += sum(row[trades.VOLATILITY] == UNKNOWN for row in rows)
 
+    def _add_fills(self, work: Work, rows: list[list[Any]]) -> None:
+        self._open(work)
+        draft = work.draft()
+        logged = [fills.FORMAT.with_texts(row, draft.text) for row in rows]
+        work.record("import.fills", self._batch(logged) | {"columns": _FILL_COLUMNS}, draft)
+
     def _revise(self, work: Work, changes: Sequence[tuple[StoredTrade, Trade]]) -> None:
         if changes:
             self._open(work)
             draft = work.draft()
             logged = [trades.logged_row(draft, after, known) for known, after in changes]
-            self._revisions.append(work.record("import.revised", self._batch(logged), draft).sequence)
+            body = self._batch(logged) | {"before": [known.row for known, _ in changes]}
+            self._revisions.append(work.record("import.revised", body, draft).sequence)
             for known, after in changes:
                 before = known.stated
                 self.revised.add(_key(after))
                 is_other = (before.pnl, before.closed_at) != (after.pnl, after.closed_at)
-                self._changed_outcomes += before.is_finished and is_other
+                self._changed_outcomes += (
+                    before.is_finished and is_other and not after.id.startswith(FILL_PREFIX)
+                )
 
     def _catch_up(self, work: Work) -> None:
         """Revise anew the trades that others wrote meanwhile, so that closing undoes none of their work."""
+        if self.fills.positions & positions_filled_after(work.session, self._started_at):
+            raise ConflictError(
+                "a feed reported a fill of one of these positions meanwhile, so nothing was imported; "
+                "run the import again"
+            )
         changes = []
         for account, id in sorted(written_after(work.session, self._started_at)):
             known = trades.find(work.session, account, id)
-            if known is None:
+            if known is None or (account, id) in self.fills.amendments.removed:
                 continue
             after = known.stated
             if copy := self._intake.spool.find(account, id):
@@ -199,16 +260,21 @@ class _Import:
             self._revise(work, changes[start : start + BATCH_TRADES])
 
     def _open(self, work: Work) -> None:
-        if self._id is None:
+        if self.id is None:
             draft = work.draft()
             files = [
-                {"name": draft.text(file.name), "format": file.format, "trades": file.trades}
+                {
+                    "name": draft.text(file.name),
+                    "format": file.format,
+                    "trades": file.trades,
+                    "fills": file.fills,
+                }
                 for file in self._intake.files
             ]
-            self._id = work.record("import.opened", {"files": files}, draft).sequence
+            self.id = work.record("import.opened", {"files": files}, draft).sequence
 
     def _batch(self, rows: list[list[Any]]) -> dict[str, Any]:
-        return {"import": self._id, "columns": trades.COLUMNS, "rows": rows}
+        return {"import": self.id, "columns": trades.COLUMNS, "rows": rows}
 
 
 def _key(trade: Trade) -> _Key:

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from msgspec.structs import replace
 
-from tradelore.core.domain.copies import closed_by, is_same_trade, merged
+from tradelore.core.domain.copies import closed_by, is_same_fill, is_same_trade, merged
 from tradelore.core.domain.errors import InputError
-from tradelore.core.domain.history import History
+from tradelore.core.domain.history import Check, History
 from tradelore.core.domain.trade import RESERVED_PREFIXES, Trade
+from tradelore.core.domain.values import to_microseconds
 from tradelore.core.domain.wording import count
 from tradelore.core.operations.plans import CreatePlan
-from tradelore.store import trades
-from tradelore.store.spool import Copy, Spool
+from tradelore.store import fills, trades
+from tradelore.store.spool import Copy, FillCopy, Spool
 
 BATCH_TRADES = 1000
 
@@ -23,6 +25,11 @@ class FileRead:
     name: str
     format: str
     trades: int
+    fills: int
+    skipped: dict[str, int]
+    """How many rows of each kind are no trade."""
+    assumed: tuple[str, ...]
+    checks: tuple[Check, ...]
 
 
 @dataclass(slots=True)
@@ -32,8 +39,9 @@ class Intake:
     files: list[FileRead] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     plans: list[CreatePlan] = field(default_factory=list)
+    cursors: dict[str, str] = field(default_factory=dict)
     repeats: int = 0
-    """Trades that the files stated more than once."""
+    """Trades and fills that the files stated more than once."""
     _names: list[str] = field(default_factory=list)
 
     def read(self, history: History) -> None:
@@ -44,17 +52,45 @@ class Intake:
             total += len(batch)
             future += sum((copy.row[trades.CLOSED_AT] or 0) > self.now for copy in batch)
             self._hold(batch)
+        filled = 0
+        for fill, place in history.fills:
+            filled += 1
+            future += to_microseconds(fill.at) > self.now
+            self._hold_fill(FillCopy(fills.FORMAT.plain(fill), file, place))
+        remarks = history.remarks
         if future:
-            history.warnings.append(
-                f"{count(future, 'trade')} closed in the future, and the gate cannot know an outcome before "
-                "its time. If the file's times are not in UTC, import it again with --timezone."
+            remarks.warnings.append(
+                f"{count(future, 'fill' if filled else 'trade')} closed in the future, and the gate cannot "
+                "know an outcome before its time. If the file's times are not in UTC, import it again with "
+                "--timezone."
             )
         self.plans += history.plans
-        self.files.append(FileRead(name=history.name, format=history.format, trades=total))
-        self.warnings += [f"{history.name}: {warning}" for warning in history.warnings]
+        self.cursors |= history.cursors
+        said: dict[str, Any] = {
+            "skipped": dict(remarks.skipped),
+            "assumed": tuple(remarks.assumed),
+            "checks": tuple(remarks.checks),
+        }
+        self.files.append(
+            FileRead(name=history.name, format=history.format, trades=total, fills=filled, **said)
+        )
+        self.warnings += [f"{history.name}: {warning}" for warning in remarks.warnings]
 
-    def where(self, copy: Copy) -> str:
-        return f"{self._names[copy.file]}, {copy.place}"
+    def name_of(self, copy: Copy | FillCopy) -> str:
+        return self._names[copy.file]
+
+    def where(self, copy: Copy | FillCopy) -> str:
+        return f"{self.name_of(copy)}, {copy.place}"
+
+    def _hold_fill(self, copy: FillCopy) -> None:
+        if earlier := self.spool.add_fill(copy):
+            self.repeats += 1
+            known, again = (fills.FORMAT.from_plain(each.row) for each in (earlier, copy))
+            if not is_same_fill(known, again):
+                raise InputError(
+                    f"{self.where(copy)}, id: {again.id} names another fill in {self.where(earlier)}; "
+                    "import the files one at a time, each with its own --account"
+                )
 
     def _hold(self, batch: Sequence[Copy]) -> None:
         for copy in batch:

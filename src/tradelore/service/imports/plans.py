@@ -9,16 +9,18 @@ from tradelore.service.work import Work
 from tradelore.store import plans
 
 
-def add_plans(work: Work, requests: Iterable[CreatePlan], warnings: list[str]) -> int:
-    """An agent made them, so an agent may cancel them. One that the book has, even cancelled, stays as is."""
-    added = 0
-    for request in requests:
-        is_known = request.id and plans.find(work.session, request.id)
-        if request.expires_at and request.expires_at <= work.time:
-            continue
+def new_plans(work: Work, requests: Iterable[CreatePlan]) -> list[CreatePlan]:
+    """One that the book has, even cancelled, stays as it is."""
+    current = (each for each in requests if each.expires_at is None or each.expires_at > work.time)
+    return [each for each in current if not (each.id and plans.find(work.session, each.id))]
+
+
+def add_plans(work: Work, requests: Iterable[CreatePlan], warnings: list[str]) -> list[str]:
+    """An agent made them, so an agent may cancel them. Returns their ids."""
+    added = []
+    for request in new_plans(work, requests):
         try:
-            record_plan(work, request, keeper=ANY_AGENT)
-            added += not is_known
+            added.append(record_plan(work, request, keeper=ANY_AGENT).id)
         except (ConflictError, InputError) as error:
             warnings.append(f"Plan {request.id} was left out: {error}.")
     return added

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tradelore.core.domain.copies import closed_by, is_same_trade, merged
+from tradelore.core.domain.copies import closed_by, folded_anew, is_same_trade, merged
 from tradelore.core.domain.errors import ConflictError
-from tradelore.core.domain.trade import Trade
+from tradelore.core.domain.trade import FILL_PREFIX, Trade
 from tradelore.core.domain.values import UNKNOWN, to_microseconds
 from tradelore.service.imports.intake import Intake, trade_of
-from tradelore.service.labels import regime_at
+from tradelore.service.labels import completed, regime_at
 from tradelore.store import candles, configuration, trades
 from tradelore.store.contract import Session
+from tradelore.store.log import Draft
 from tradelore.store.spool import Copy
 from tradelore.store.trades import StoredTrade
 
@@ -39,6 +40,8 @@ def sort_batch(session: Session, batch: Sequence[Copy], intake: Intake) -> Sorte
         known = stored.get(copy.key)
         if known is None:
             row = copy.row
+            if row[trades.INTENT_ID]:
+                row = trades.plain_row(completed(Draft(session, actor="", now=0), trade_of(copy), None))
             if row[trades.CURRENCY] == UNKNOWN:
                 row[trades.CURRENCY] = currencies.get(row[trades.ACCOUNT], UNKNOWN)
             if has_candles and row[trades.VOLATILITY] == UNKNOWN and row[trades.OPENED_AT] is not None:
@@ -57,6 +60,8 @@ def revision(known: StoredTrade, copy: Copy, intake: Intake) -> Trade:
     trade = trade_of(copy)
     if trade == known.stated:
         return known.stated
+    if trade.id.startswith(FILL_PREFIX):
+        return folded_anew(known.stated, trade, known.kept)
     if not copy.whole:
         return closed_by(known.stated, trade, known.kept)
     if not is_same_trade(known.stated, trade, known.kept):

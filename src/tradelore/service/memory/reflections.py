@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from tradelore.core.domain.errors import ConflictError, NotFoundError, TradeStateError
+from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.lifecycle import Add
 from tradelore.core.domain.trade import Trade
 from tradelore.core.memory.reflection import Leave, Reflection, reflection_on
 from tradelore.core.operations import memory as declared
@@ -12,7 +14,7 @@ from tradelore.core.operations.trades import OnTrade
 from tradelore.service.labels import verdict_behind
 from tradelore.service.trades import named
 from tradelore.service.work import Work
-from tradelore.store import trades, verdicts
+from tradelore.store import fills, trades, verdicts
 from tradelore.store.contract import Session
 from tradelore.store.lessons import LESSON_TEXTS, lessons_on
 from tradelore.store.selection import LAST_CLOSED_FIRST, Picker
@@ -76,7 +78,12 @@ def _leave(session: Session, trade: Trade) -> Leave | None:
     if trade.provenance == "shadow":
         granted = Decimal(logged.body["intent"]["stake"])
     elif granted and trade.stake and trade.stake > granted:
-        later = (verdicts.find(session, id) for id in trades.adding_intents(session, trade))
+        own = fills.folded(session, trade.account, trade.id)
+        entries: list[Add] | list[Fill] = (
+            own.entries if own else trades.adds(session, trade.account, trade.id)
+        )
+        intents = {each.intent_id for each in entries} - {trade.intent_id}
+        later = (verdicts.find(session, id) for id in intents if id)
         granted += sum(Decimal(event.body["stake"]) for event in later if event)
     return Leave(verdicts.intent_of(logged), granted)
 

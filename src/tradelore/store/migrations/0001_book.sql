@@ -183,7 +183,7 @@ CREATE TABLE exits (
     PRIMARY KEY (account, trade_id, sequence)
 ) WITHOUT ROWID;
 
-CREATE TABLE fills (
+CREATE TABLE fill_rows (
     id TEXT NOT NULL,
     account TEXT NOT NULL,
     symbol TEXT NOT NULL,
@@ -191,11 +191,17 @@ CREATE TABLE fills (
     quantity TEXT NOT NULL,
     price TEXT NOT NULL,
     at BIGINT NOT NULL,
+    rank BIGINT NOT NULL,
     position TEXT,
     reduce_only BIGINT NOT NULL,
+    closes TEXT,
+    contract TEXT NOT NULL,
     multiplier TEXT NOT NULL,
     fees TEXT,
+    other_fees TEXT,
+    other_currency TEXT,
     gross_pnl TEXT,
+    net_pnl TEXT,
     currency TEXT NOT NULL,
     provenance TEXT NOT NULL,
     unconfirmed BIGINT NOT NULL,
@@ -210,10 +216,19 @@ CREATE TABLE fills (
     context BIGINT,
     position_key TEXT NOT NULL,
     opened_with TEXT,
+    import_id BIGINT NOT NULL,
     PRIMARY KEY (account, id)
 );
-CREATE INDEX fills_by_position ON fills (account, position_key, at);
-CREATE INDEX fills_by_intent ON fills (intent_id) WHERE intent_id IS NOT NULL;
+CREATE INDEX fills_by_position ON fill_rows (account, position_key, at);
+CREATE INDEX fills_by_intent ON fill_rows (intent_id) WHERE intent_id IS NOT NULL;
+
+CREATE VIEW fills AS SELECT * FROM fill_rows WHERE import_id NOT IN (SELECT id FROM unclosed_imports);
+
+-- How far each broker's history has been read.
+CREATE TABLE cursors (
+    name TEXT PRIMARY KEY,
+    position TEXT NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE verdicts (
     intent_id TEXT PRIMARY KEY,

@@ -1,25 +1,56 @@
-"""The events of an import. Its trades are staged, and count only from its closing event."""
+"""The events of an import. Its trades and fills are staged, and count only from its closing event."""
 
 from typing import Any
 
 from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import Event
-from tradelore.store import log, trades
-from tradelore.store.contract import Session
+from tradelore.store import fills, log, trades
+from tradelore.store.contract import Session, upsert
 from tradelore.store.memory import upkeep
-from tradelore.store.projection.trades import include, put_trade, update_tracks
+from tradelore.store.projection.trades import include, put_trade, remove_trade, update_tracks
+
+_PUT_CURSOR = upsert("cursors", ("name", "position"), ("name",))
 
 
 def close_import(session: Session, event: Event, prepared: upkeep.Prepared | None = None) -> None:
     """`prepared` only saves time: the tables come out the same without it."""
     session.run("DELETE FROM unclosed_imports WHERE id = ?", (event.body["import"],))
     added = upkeep.finish_import(session, event.body["import"], prepared)
+    _amend(session, event, min(added.values(), default=None))
+
+
+def _amend(session: Session, event: Event, since: int | None = None) -> None:
+    """Apply what was held back until this event."""
     changes: upkeep.Changes = {}
-    for sequence in event.body["revisions"]:
-        for row in _batch_rows(log.event_at(session, sequence)):
-            put_trade(session, row, changes)
+    for held in (log.event_at(session, sequence) for sequence in event.body["revisions"]):
+        if held.type == "import.revised":
+            for row in _batch_rows(held):
+                put_trade(session, row, changes)
+        else:
+            _refold(session, held, changes)
     upkeep.refold(session, event.sequence, changes)
-    update_tracks(session, min([*added.values(), *changes.values()], default=None), None)
+    update_tracks(session, min([*changes.values(), *([] if since is None else [since])], default=None), None)
+
+
+def _refold(session: Session, event: Event, changes: upkeep.Changes) -> None:
+    _require_columns(event, fills.FORMAT.columns)
+    for _, row in event.body.get("replaced", ()):
+        fills.put(session, fills.FORMAT.named(row))
+    for account, id in event.body.get("dropped", ()):
+        fills.remove(session, account, id)
+    for account, id, quantity in event.body.get("opened_with", ()):
+        fills.set_opened_with(session, account, id, quantity)
+    for account, id in event.body.get("removed", ()):
+        remove_trade(session, account, id, changes)
+
+
+def _stage_fills(session: Session, event: Event) -> None:
+    _require_columns(event, (*fills.FORMAT.columns, "opened_with"))
+    fills.stage(session, event.body["rows"], event.body["import"])
+
+
+def _advance(session: Session, event: Event) -> None:
+    session.run_many(_PUT_CURSOR, event.body["cursors"].items())
 
 
 def _open_import(session: Session, event: Event) -> None:
@@ -37,17 +68,23 @@ def _stage_trades(session: Session, event: Event) -> None:
 
 
 def _batch_rows(event: Event) -> list[list[Any]]:
-    if tuple(event.body["columns"]) != trades.COLUMNS:
-        raise BookError(
-            f"event {event.sequence} has trade columns that this Tradelore does not know; upgrade it"
-        )
+    _require_columns(event, trades.COLUMNS)
     rows: list[list[Any]] = event.body["rows"]
     return rows
+
+
+def _require_columns(event: Event, known: tuple[str, ...]) -> None:
+    if tuple(event.body["columns"]) != known:
+        raise BookError(f"event {event.sequence} has columns that this Tradelore does not know; upgrade it")
 
 
 EFFECTS = {
     ("import.opened", 1): _open_import,
     ("import.added", 1): _stage_trades,
     ("import.revised", 1): None,
+    ("import.fills", 1): _stage_fills,
+    ("import.refolded", 1): None,
     ("import.closed", 1): close_import,
+    ("import.undone", 1): _amend,
+    ("sync.advanced", 1): _advance,
 }

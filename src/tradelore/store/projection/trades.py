@@ -28,6 +28,11 @@ def put_trade(session: Session, row: Sequence[Any], changes: upkeep.Changes) -> 
     include(changes, row, trades.keys_of(row))
 
 
+def remove_trade(session: Session, account: str, id: str, changes: upkeep.Changes) -> None:
+    _forget(session, account, id, changes)
+    trades.remove(session, account, id)
+
+
 def include(changes: upkeep.Changes, row: Sequence[Any], keys: trades.Keys) -> None:
     upkeep.include(changes, (keys[1], row[trades.SIDE]), keys[3])
 
@@ -37,6 +42,14 @@ def written_after(session: Session, sequence: int) -> set[tuple[str, str]]:
     types = [type for (type, _), effect in EFFECTS.items() if effect is change_trade]
     written = (event.body["trade"] for event in log.events_after(session, sequence, types))
     return {(trade["account"], trade["id"]) for trade in written}
+
+
+def positions_filled_after(session: Session, sequence: int) -> set[tuple[str, str]]:
+    """The account and key of each position that has had a fill reported since then."""
+    reported = (event.body["fill"] for event in log.events_after(session, sequence, ["fill.recorded"]))
+    return {
+        (each["account"], fills.position_in([each[n] for n in fills.FORMAT.columns])) for each in reported
+    }
 
 
 def change_trade(session: Session, event: Event) -> None:
@@ -55,8 +68,7 @@ def _record_fill(session: Session, event: Event) -> None:
         fills.set_opened_with(session, account, id, quantity)
     changes: upkeep.Changes = {}
     for id in event.body["removed"]:
-        _forget(session, account, id, changes)
-        trades.remove(session, account, id)
+        remove_trade(session, account, id, changes)
     _change_trades(session, event, account, event.body["trades"], changes)
 
 

@@ -30,7 +30,7 @@ def read_backtests(source: Source, documents: Sequence[object], options: Options
     if len(runs) > 1:
         source.warn(f"The file holds {len(runs)} strategies; the trades of all of them were read.")
     trades = (trade for run in runs for trade in _trades(run, options))
-    return History(source.name, "freqtrade backtest", trades, source.warnings)
+    return History(source.name, "freqtrade backtest", trades, source.remarks)
 
 
 def _runs(source: Source, document: object) -> list[Record]:

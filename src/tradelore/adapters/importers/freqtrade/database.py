@@ -31,7 +31,7 @@ def read_database(database: Database, options: Options) -> History | None:
     orders: dict[object, list[Values]] = defaultdict(list)
     for order in database.rows("orders", _ORDER_COLUMNS, _MAX_ORDERS):
         orders[order.get("ft_trade_id")].append(order)
-    return History(source.name, "freqtrade database", _trades(source, rows, orders, options), source.warnings)
+    return History(source.name, "freqtrade database", _trades(source, rows, orders, options), source.remarks)
 
 
 def _trades(

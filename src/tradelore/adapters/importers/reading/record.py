@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from tradelore.adapters.importers.reading.source import Source
 from tradelore.core.domain.errors import InputError
-from tradelore.core.domain.history import SourceTrade
+from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.history import SourceFill, SourceTrade
 from tradelore.core.domain.trade import Trade
 
 T = TypeVar("T")
@@ -42,4 +43,12 @@ def source_trade(source: Source, place: str, fields: Mapping[str, Any], *, whole
     try:
         return SourceTrade(Trade(**fields), place, whole)
     except InputError as error:  # It starts with the field's name.
+        raise InputError(f"{source.name}, {place}, {error}") from None
+
+
+def source_fill(source: Source, place: str, fields: Mapping[str, Any]) -> SourceFill:
+    """A file cannot vouch for a broker's feed, so its fills are `imported` unless they say otherwise."""
+    try:
+        return SourceFill(Fill(**{"provenance": "imported", **fields}), place)
+    except InputError as error:
         raise InputError(f"{source.name}, {place}, {error}") from None

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.history import Remarks
 
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 2048 * MEGABYTE
@@ -41,7 +42,7 @@ class Source:
     path: Path
     size_bytes: int
     container: Container
-    warnings: list[str] = field(default_factory=list)
+    remarks: Remarks = field(default_factory=Remarks)
 
     @property
     def name(self) -> str:
@@ -52,8 +53,19 @@ class Source:
         return InputError(f"{', '.join((self.name, *where))}: {problem}")
 
     def warn(self, sentence: str) -> None:
-        if sentence not in self.warnings:
-            self.warnings.append(sentence)
+        if sentence not in self.remarks.warnings:
+            self.remarks.warnings.append(sentence)
+
+    def assume(self, sentence: str) -> None:
+        """Say what the file left open and how it was taken, with the flag that would settle it."""
+        if sentence not in self.remarks.assumed:
+            self.remarks.assumed.append(sentence)
+            self.warn(sentence)
+
+    def skip(self, kind: str, rows: int = 1) -> None:
+        """Count rows that are rightly no trade. `kind` is a plural, such as "deposits and withdrawals"."""
+        if rows:
+            self.remarks.skipped[kind] += rows
 
     def require_at_most(self, size_bytes: int, limit_bytes: int) -> None:
         if size_bytes > limit_bytes:

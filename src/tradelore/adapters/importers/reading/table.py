@@ -40,6 +40,8 @@ class Table:
     separator: str | None = None
     """Set for delimited text."""
     sheet: str | None = None
+    sheets: Sequence["Table"] = ()
+    """Every table of its file."""
     may_end_mid_cell: bool = False
     line_breaks: int = 0
     """In delimited text, where they bound the number of rows."""

@@ -58,7 +58,7 @@ class TimeReader:
             if moment.tzinfo is not None:
                 return parse_time(moment)
             if self._zone is None:
-                self._source.warn(self._no_zone)
+                self._source.assume(self._no_zone)
                 return parse_time(moment)
             first, second = parse_time(moment, self._zone), parse_time(moment.replace(fold=1), self._zone)
         except ValueError:

@@ -37,7 +37,7 @@ def read_tradememory(database: Database, options: Options) -> History | None:
         f"record the real balance with `tradelore account deposit {account} AMOUNT --at TIME`."
     )
     read = _trades(source, records, episodes, account, options)
-    return History(source.name, "tradememory-protocol database", read, source.warnings, plans=kept)
+    return History(source.name, "tradememory-protocol database", read, source.remarks, plans=kept)
 
 
 def _trades(

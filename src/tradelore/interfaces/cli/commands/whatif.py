@@ -37,6 +37,9 @@ def whatif(
     account: Annotated[str | None, options.option("Replay only this account of the book.", "NAME")] = None,
     timezone: options.Timezone = None,
     date_order: options.DateOrder = None,
+    symbol: options.FileSymbol = None,
+    currency: options.FileCurrency = None,
+    columns: options.Columns = None,
     candles: options.Candles = None,
 ) -> None:
     """Show what the gate would have done to a history, and whether that beats trading less.
@@ -47,8 +50,12 @@ def whatif(
 
     if files and account:
         raise InputError("--account picks an account of the book; leave it out when you name files")
-    if not files and (timezone or date_order or candles):
-        raise InputError("--timezone, --date-order and --candles apply to files; name some, or use `import`")
+    flags = {"timezone": timezone, "date_order": date_order, "symbol": symbol, "currency": currency}
+    if not files and (any(flags.values()) or columns or candles):
+        raise InputError(
+            "--timezone, --date-order, --symbol, --currency, --map and --candles apply to files; "
+            "name some, or use `import`"
+        )
     if not files and not run.book.store.exists():
         raise InputError(
             f"there is no book at {run.book.store.name} yet; name a file to replay, or import one"
@@ -58,7 +65,7 @@ def whatif(
     with progress_bars() as bar:
         if files:
             with scratch_book() as book:
-                imported = read_into(book, files, candles or [], bar, None, timezone, date_order)
+                imported = read_into(book, files, candles or [], bar, dry_run=False, columns=columns, **flags)
                 sources = [file.name for file in imported.files]
                 report = replay_book(
                     book, policies, sources=sources, warnings=imported.warnings, progress=bar("Replaying")

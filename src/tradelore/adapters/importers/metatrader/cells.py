@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import partial
 
 from tradelore.adapters.importers.labels import signal_from
-from tradelore.adapters.importers.mt5.layout import DIRECTIONS, Report
+from tradelore.adapters.importers.metatrader.layout import DIRECTIONS, Report
 from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.numbers import NumberReader
 from tradelore.adapters.importers.reading.record import Record

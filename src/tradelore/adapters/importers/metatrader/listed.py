@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
-from tradelore.adapters.importers.mt5.cells import CellReader, Deal, is_trade, parse_ticket
-from tradelore.adapters.importers.mt5.position import Position, pro_rata
+from tradelore.adapters.importers.metatrader.cells import CellReader, Deal, is_trade, parse_ticket
+from tradelore.adapters.importers.metatrader.position import Position, pro_rata
 from tradelore.adapters.importers.reading.record import Record
 from tradelore.core.domain.symbols import parse_symbol
 from tradelore.core.domain.values import parse_side

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal, localcontext
 from typing import Any
 
-from tradelore.adapters.importers.mt5.cells import CellReader, Deal, is_trade, parse_ticket, signal_of
-from tradelore.adapters.importers.mt5.layout import (
+from tradelore.adapters.importers.metatrader.cells import CellReader, Deal, is_trade, parse_ticket, signal_of
+from tradelore.adapters.importers.metatrader.layout import (
     TOTAL,
     Account,
     Report,
@@ -14,9 +14,9 @@ from tradelore.adapters.importers.mt5.layout import (
     is_history_report,
     read_report,
 )
-from tradelore.adapters.importers.mt5.listed import closed_positions, open_position
-from tradelore.adapters.importers.mt5.netting import folded_positions
-from tradelore.adapters.importers.mt5.position import Position
+from tradelore.adapters.importers.metatrader.listed import closed_positions, open_position
+from tradelore.adapters.importers.metatrader.netting import folded_positions
+from tradelore.adapters.importers.metatrader.position import Position
 from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.record import Record, source_trade
 from tradelore.adapters.importers.reading.source import Source
@@ -34,7 +34,7 @@ def read_mt5_report(table: Table, options: Options) -> History | None:
     if not is_history_report(table):
         return None
     source = table.source
-    return History(source.name, "MetaTrader 5 history report", _trades(table, options), source.warnings)
+    return History(source.name, "MetaTrader 5 history report", _trades(table, options), source.remarks)
 
 
 def _trades(table: Table, options: Options) -> Iterator[SourceTrade]:

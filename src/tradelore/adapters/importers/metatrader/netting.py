@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from tradelore.adapters.importers.mt5.cells import Deal
-from tradelore.adapters.importers.mt5.position import Position, pro_rata
+from tradelore.adapters.importers.metatrader.cells import Deal
+from tradelore.adapters.importers.metatrader.position import Position, pro_rata
 from tradelore.adapters.importers.reading.numbers import rounded
 from tradelore.core.domain.values import Side
 

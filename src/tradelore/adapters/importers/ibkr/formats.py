@@ -1,0 +1,5 @@
+"""The formats that this package reads."""
+
+from tradelore.adapters.importers.family import Family
+
+FAMILY = Family()

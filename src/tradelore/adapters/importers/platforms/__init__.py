@@ -1,0 +1,1 @@
+"""Exports of charting and backtesting platforms."""
