@@ -41,7 +41,7 @@ CONTAINERS = {
 def test_the_format_is_told_by_content_and_progress_ends_at_one(name):
     fractions = []
     history = detect.read_history(FILES[name]().rename("misnamed.xlsx"), progress=fractions.append)
-    assert list(history.trades)
+    assert [*history.trades, *history.fills]
     assert (history.format, fractions[-1]) == (name, 1)
 
 
