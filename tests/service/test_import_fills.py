@@ -68,9 +68,12 @@ def test_a_position_carries_across_files_in_either_order(service, book, verified
     assert [(each.id, each.pnl) for each in book.trades()] == [("fill:2", 9)]
     load_fills(service, [OPEN])
     assert [(each.id, each.pnl, each.rationale) for each in book.trades()] == [("fill:1", 8, "a dip")]
+    assert [each.id for each in book.search("dip").hits] == ["fill:1"]
     before = event_types(service)
     again = load_fills(service, [OPEN, CLOSE], [CLOSE])
     assert (again.id, again.added, again.duplicates, event_types(service)) == (None, 0, 3, before)
+    undo_import(service, None)
+    assert (book.search("dip").hits, [each.id for each in book.trades()]) == ((), ["fill:2"])
 
 
 def test_a_live_fill_closes_an_imported_position_and_its_regime_stays(service, book, verified):

@@ -15,8 +15,9 @@ from tradelore.store.trades import ACCOUNT, ID
 
 Topic = Literal["trade", "note", "event"]
 
-_TYPES = [*(type for topic in (trades, gate, agents) for type, _ in topic.EFFECTS), "import.closed"]
-_BATCHES = ("import.added", "import.revised")
+_CLOSINGS = ("import.closed", "import.undone")
+_TYPES = [*(type for topic in (trades, gate, agents) for type, _ in topic.EFFECTS), *_CLOSINGS]
+_BATCHES = ("import.added", "import.revised", "import.refolded")
 
 
 class Place(NamedTuple):
@@ -49,17 +50,15 @@ def erased_after(session: Session, sequence: int) -> set[int]:
 
 
 def _steps(session: Session, place: Place) -> Iterator[tuple[list[str], Place]]:
-    """An import counts only from its closing event, so its batches are read then."""
+    """An import counts only from its closing event, so its batches are read then, and again if it is undone."""
     for event in log.events_after(session, place.cursor, _TYPES):
-        if event.type == "import.closed":
+        if event.type in _CLOSINGS:
             id = event.body["import"]
             start = place.batch if place.batch and event.sequence == place.cursor + 1 else id
-            for batch in log.events_after(session, start, _BATCHES):
-                if batch.sequence > event.sequence:
-                    break
+            for batch in log.events_after(session, start, _BATCHES, until=event.sequence):
                 if batch.body["import"] == id:
-                    rows = batch.body["rows"]
-                    sources = [source("trade", row[ACCOUNT], row[ID]) for row in rows]
+                    keys = [(row[ACCOUNT], row[ID]) for row in batch.body.get("rows", ())]
+                    sources = [source("trade", *key) for key in (*keys, *batch.body.get("removed", ()))]
                     yield sources, Place(event.sequence - 1, batch.sequence)
         yield list(_sources(session, event)), Place(event.sequence)
 
