@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import takewhile
 
 from tradelore.core.domain.events import Event
-from tradelore.core.domain.fills import fold
+from tradelore.core.domain.folding import fold
 from tradelore.core.domain.lifecycle import Exit, open_quantity
 from tradelore.core.domain.trade import FILL_PREFIX, Trade
 from tradelore.core.domain.values import SIMULATED, from_microseconds

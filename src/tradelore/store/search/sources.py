@@ -50,7 +50,7 @@ def erased_after(session: Session, sequence: int) -> set[int]:
 
 
 def _steps(session: Session, place: Place) -> Iterator[tuple[list[str], Place]]:
-    """An import counts only from its closing event, so its batches are read then, and again if it is undone."""
+    """An import counts only from its closing event, so its batches are read then, and if it is undone."""
     for event in log.events_after(session, place.cursor, _TYPES):
         if event.type in _CLOSINGS:
             id = event.body["import"]
