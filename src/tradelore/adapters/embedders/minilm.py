@@ -15,6 +15,7 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WEIGHTS = "onnx/model.onnx"
 _FILES = ("tokenizer.json", "tokenizer_config.json", _WEIGHTS)
 _NAME = "tradelore/mean-pooled"
+_BATCH = 8
 _LOADING = threading.Lock()
 
 
@@ -62,8 +63,10 @@ class _Model:
             ) from error
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
-        """One at a time: on one thread, the padding of a batch costs more than the batch saves."""
-        return [vector.tolist() for vector in self._model.embed(texts, batch_size=1)]
+        """Texts of like length go together, since a batch is padded to its longest."""
+        ordered = sorted(texts, key=len)
+        vectors = dict(zip(ordered, self._model.embed(ordered, batch_size=_BATCH), strict=True))
+        return [vectors[text].tolist() for text in texts]
 
 
 _model_in = lru_cache(maxsize=2)(_Model)

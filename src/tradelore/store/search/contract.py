@@ -69,8 +69,8 @@ class Database(Protocol):
     def add_vectors(self, session: Session, vectors: Sequence[tuple[int, Vector]]) -> None:
         """Each takes the place of the one that its passage had."""
 
-    def nearest(self, session: Session, vector: Vector, wanted: Clause, limit: int) -> Ranking:
-        """By cosine. It reads every vector, since an approximate index loses hits behind a filter."""
+    def nearest(self, session: Session, vector: Vector, last: int, wanted: Clause, limit: int) -> Ranking:
+        """By cosine, of the passages up to `last`. It reads all: an approximate index would lose hits."""
 
     def scrub(self) -> None:
         """Clear away the bytes of deleted passages."""

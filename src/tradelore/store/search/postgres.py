@@ -1,8 +1,9 @@
 """The index in a PostgreSQL schema beside the book's, with connections and a lock of its own."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
+import msgspec
 import psycopg
 from psycopg import errors
 
@@ -32,7 +33,7 @@ CREATE INDEX words_by_term ON words USING gin (terms);
 ALTER TABLE words ALTER terms SET STATISTICS 0;
 ALTER TABLE passages ALTER body SET STATISTICS 0, ALTER digest SET STATISTICS 0;
 """
-_TABLES = ("state", "entries", "words", "vectors", "passages")
+_TABLES = ("passages", "state", "entries", "words", "vectors")
 _STEMS = "SELECT DISTINCT (ts_lexize('stems', term))[1] AS stem FROM unnest(string_to_array(?, ' ')) AS term"
 # PostgreSQL's own ranks do not weigh a rare term above a common one.
 _BM25 = f"""
@@ -42,11 +43,9 @@ matches AS MATERIALIZED (
         SELECT id, size, count(*) OVER ()::float8 AS uses FROM words
         WHERE terms @@ quote_literal(stem)::tsquery
     ) AS having_it
-),
-scores AS MATERIALIZED (
-    SELECT id, sum(ln((passages + 1) / (uses + 0.5)) * 2.2 / (1.3 + 0.9 * size / usual))::real AS score
-    FROM matches CROSS JOIN corpus GROUP BY id
 )
+SELECT id, sum(ln((passages + 1) / (uses + 0.5)) * 2.2 / (1.3 + 0.9 * size / usual))::real AS score
+FROM matches CROSS JOIN corpus GROUP BY id
 """
 _FAULTS: tuple[tuple[tuple[type[psycopg.Error], ...], type[BookError]], ...] = (
     ((errors.LockNotAvailable, errors.DeadlockDetected), BusyIndexError),
@@ -62,16 +61,28 @@ class PostgresDatabase:
         schema = f"tl_search_{url.book}"  # Every book's begins with tradelore_.
         self.name = f"the search index {schema} of {url}"
         self._pool = Pool(url, schema, self.name, size=_CONNECTIONS, wait_seconds=WAIT_SECONDS)
+        # Without the schema's name, a user who may not use it would be told that its tables are gone.
+        self._sharing = f"LOCK TABLE {schema}.passages IN ACCESS SHARE MODE"
 
     @contextmanager
     def read(self) -> Iterator[Session | None]:
-        with self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as connection:
-            yield PostgresSession(connection) if self._has_tables(connection) else None
+        """The lock comes before the snapshot, or a table that was scrubbed meanwhile would read as empty."""
+        with self._transaction("BEGIN READ ONLY") as connection:
+            exists = self._pool.has_table(connection, "state")
+        if not exists:
+            yield None
+            return
+        with self._transaction(
+            f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._sharing}"
+        ) as connection:
+            yield PostgresSession(connection)
 
     @contextmanager
     def write(self, wait_seconds: float) -> Iterator[Session]:
-        with self._transaction(self._pool.locking(wait_seconds)) as connection:
-            if not self._has_tables(connection):
+        with self._writing(wait_seconds) as connection:
+            if self._pool.has_table(connection, "state"):
+                connection.execute(self._sharing.encode())
+            else:
                 self._pool.create_schema(connection)
                 self._drop(connection)
                 connection.execute((dialect(SCHEMA) + _OWN_SCHEMA).encode())
@@ -82,8 +93,7 @@ class PostgresDatabase:
         session.run_many(f"INSERT INTO words VALUES (?, array_to_tsvector(ARRAY({_STEMS})), ?)", rows)
 
     def matching(self, session: Session, terms: Sequence[str], wanted: Clause, limit: int) -> Ranking:
-        sql = f"{_BM25} SELECT id, score FROM scores WHERE {wanted.sql} ORDER BY score DESC, id DESC LIMIT ?"
-        return session.all(sql, (" ".join(terms), *wanted.values, limit))
+        return _best(session, Clause(_BM25, [" ".join(terms)]), wanted, limit)
 
     def require_vectors(self) -> None:
         with self._transaction("BEGIN") as connection:
@@ -115,27 +125,25 @@ class PostgresDatabase:
         session.run_many(
             f"INSERT INTO vectors VALUES (?, ?::text::{kind}) "
             "ON CONFLICT (id) DO UPDATE SET embedding = excluded.embedding",
-            ((id, str(list(vector))) for id, vector in vectors),
+            ((id, _text(vector)) for id, vector in vectors),
         )
 
-    def nearest(self, session: Session, vector: Vector, wanted: Clause, limit: int) -> Ranking:
+    def nearest(self, session: Session, vector: Vector, last: int, wanted: Clause, limit: int) -> Ranking:
         home = _home_of_pgvector(session)
-        return session.all(
-            f"SELECT id, 1 - {home}.cosine_distance(embedding, (SELECT ?::text::{home}.vector)) AS score "
-            f"FROM vectors WHERE {wanted.sql} ORDER BY score DESC, id DESC LIMIT ?",
-            (str(list(vector)), *wanted.values, limit),
-        )
+        cosine = f"1 - {home}.cosine_distance(embedding, (SELECT ?::text::{home}.vector))"
+        scores = Clause(f"SELECT id, {cosine} AS score FROM vectors WHERE id <= ?", (_text(vector), last))
+        return _best(session, scores, wanted, limit)
 
     def scrub(self) -> None:
-        """A plain VACUUM leaves a deleted term among the keys of a GIN index."""
-        with self._failures(), self._pool.connect() as connection:
-            connection.execute(f"SET lock_timeout = {WAIT_SECONDS * 1000}".encode())
+        """Each table is rewritten. VACUUM keeps a GIN index's keys, and whatever any snapshot might see."""
+        with self._writing(WAIT_SECONDS) as connection:
             for table in ("passages", "words", "vectors"):
-                if self._pool.has_table(connection, table):
-                    connection.execute(f"VACUUM FULL {table}".encode())
+                connection.execute(
+                    f"ALTER TABLE IF EXISTS {table} ALTER id TYPE BIGINT USING id + 0".encode()
+                )
 
     def empty(self) -> None:
-        with self._transaction(self._pool.locking(WAIT_SECONDS)) as connection:
+        with self._writing(WAIT_SECONDS) as connection:
             self._drop(connection)
 
     def close(self) -> None:
@@ -149,25 +157,33 @@ class PostgresDatabase:
             f"DROP TABLE IF EXISTS {tables}; DROP TEXT SEARCH DICTIONARY IF EXISTS {schema}.stems".encode()
         )
 
-    def _has_tables(self, connection: Connection) -> bool:
-        if not self._pool.has_table(connection, "state"):
-            return False
-        # Without the schema's name, a user who may not use it would be told that its tables are gone.
-        connection.execute(f"SELECT 1 FROM {self._pool.schema}.state".encode())
-        return True
+    def _writing(self, wait_seconds: float) -> AbstractContextManager[Connection]:
+        """A short wait is for the index's own lock alone."""
+        return self._transaction(
+            f"{self._pool.locking(wait_seconds)}; SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
+        )
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
-        with self._failures(), self._pool.connection(begin) as connection:
-            yield connection
-
-    @contextmanager
-    def _failures(self) -> Iterator[None]:
         try:
-            yield
+            with self._pool.connection(begin) as connection:
+                yield connection
         except psycopg.Error as error:
             kind = next((kind for causes, kind in _FAULTS if isinstance(error, causes)), BookError)
             raise kind(self._pool.describe(error)) from error
+
+
+def _best(session: Session, scores: Clause, wanted: Clause, limit: int) -> Ranking:
+    """OFFSET keeps the filter outside the sort, so that it runs only until there are enough."""
+    order = "ORDER BY score DESC, id DESC"
+    return session.all(
+        f"SELECT id, score FROM ({scores.sql} {order} OFFSET 0) AS ranked WHERE {wanted.sql} {order} LIMIT ?",
+        (*scores.values, *wanted.values, limit),
+    )
+
+
+def _text(vector: Vector) -> str:
+    return msgspec.json.encode(vector).decode()
 
 
 def _home_of_pgvector(session: Session) -> str | None:

@@ -9,7 +9,7 @@ from tradelore.store.contract import Session, marks
 from tradelore.store.search.contract import Clause, Database, Ranking, Vector
 from tradelore.store.search.entries import Entry, Use
 
-LEAST_COSINE = 0.25
+LEAST_COSINE = 0.15
 """Something is always nearest. Below this, it is seldom related."""
 
 _FUSION_OFFSET = 60
@@ -57,14 +57,14 @@ class Candidates(NamedTuple):
 def candidates(database: Database, index: Session, query: Query, embedded: int, most: int) -> Candidates:
     """`embedded` is the last passage that has a vector from the query's model."""
     sql, values = query.filters.clause()
-    wanted = Clause(f"EXISTS (SELECT 1 FROM entries WHERE passage = id AND {sql})", values)
+    # PostgreSQL would plan EXISTS as a join, and badly while a new index has no statistics.
+    wanted = Clause(f"(SELECT 1 FROM entries WHERE passage = id AND {sql} LIMIT 1) IS NOT NULL", values)
     rankings = []
     if query.terms:
         matches = database.matching(index, query.terms, wanted, most)
         rankings.append([(id, score / matches[0][1]) for id, score in matches])
     if query.vector is not None:
-        comparable = Clause(f"id <= ? AND {wanted.sql}", (embedded, *values))
-        nearest = database.nearest(index, query.vector, comparable, most) if embedded else []
+        nearest = database.nearest(index, query.vector, embedded, wanted, most) if embedded else []
         rankings.append([(id, score) for id, score in nearest if score >= LEAST_COSINE])
     ranking = rankings[0] if len(rankings) == 1 else _fused(rankings)
     scores = dict(islice(_uses(index, ranking, query.filters), most))

@@ -96,12 +96,12 @@ class _Database:
         rows = ((id, array("f", vector).tobytes()) for id, vector in vectors)
         session.run_many(upsert("vectors", ("id", "embedding"), ("id",)), rows)
 
-    def nearest(self, session: Session, vector: Vector, wanted: Clause, limit: int) -> Ranking:
+    def nearest(self, session: Session, vector: Vector, last: int, wanted: Clause, limit: int) -> Ranking:
         _load_sqlite_vec(cast(SqliteSession, session).connection)
         return session.all(
             "SELECT id, 1 - vec_distance_cosine(embedding, ?) AS score FROM vectors "
-            f"WHERE {wanted.sql} ORDER BY score DESC, id DESC LIMIT ?",
-            (array("f", vector).tobytes(), *wanted.values, limit),
+            f"WHERE id <= ? AND {wanted.sql} ORDER BY score DESC, id DESC LIMIT ?",
+            (array("f", vector).tobytes(), last, *wanted.values, limit),
         )
 
     def scrub(self) -> None:
