@@ -82,8 +82,9 @@ def _as_it_stood(session: Session, trade: Trade, moment: int) -> tuple[Trade, li
         first = fills.find(session, account, trade.id.removeprefix(FILL_PREFIX))
         if first:
             since = fills.from_flat(fills.of_position(session, first.fill, first.fill), first)
-            folded = next(fold(takewhile(lambda fill: fill.at <= time, since)))
-            return folded.trade, folded.exits
+            for folded in fold(takewhile(lambda fill: fill.at <= time, since)):
+                if folded.trade.id == trade.id:
+                    return folded.trade, folded.exits
     exits = [exit for _, exit in trades.exits(session, account, trade.id) if exit.at <= time]
     later = [add.quantity for add in trades.adds(session, account, trade.id) if add.at > time]
     quantity = trade.quantity - sum(filter(None, later)) if trade.quantity and all(later) else None
