@@ -15,6 +15,7 @@ from tradelore.core.domain.lifecycle import Exit
 from tradelore.core.domain.trade import Trade
 from tradelore.core.gate.verdict import Verdict, unavailable
 from tradelore.core.operations import gate, limits, market, policies, queries, trades
+from tradelore.core.operations.orders import QUERY_TIMELINE, RECORD_ORDER, Timeline
 from tradelore.core.operations.queries import Stats
 
 _log = logging.getLogger("tradelore")
@@ -239,6 +240,39 @@ class Book(Memory):
     ) -> list[Trade]:
         """Record a buy or a sell, however late or repeated. Returns the trades that it changed."""
         return list(self._call(trades.RECORD_FILL, locals()).trades)
+
+    def record_order(
+        self,
+        *,
+        order_id: str,
+        status: str,
+        at: Time | None = None,
+        symbol: str | None = None,
+        side: str | None = None,
+        quantity: Number | None = None,
+        price: Number | None = None,
+        filled: Number | None = None,
+        remaining: Number | None = None,
+        average_price: Number | None = None,
+        code: str | int | None = None,
+        notes: str | None = None,
+        intent_id: str | None = None,
+        fill_id: str | None = None,
+        trade_id: str | None = None,
+        account: str | None = None,
+        provenance: str | None = None,
+    ) -> None:
+        """Record a step of an order, for the timeline. It moves no trade and no reservation.
+
+        `status` is submitted, accepted, partly_filled, filled, cancelled, rejected or error.
+        """
+        self._call(RECORD_ORDER, locals())
+
+    def timeline(
+        self, id: str | None = None, *, intent_id: str | None = None, account: str | None = None
+    ) -> Timeline:
+        """A trade's or an intent's story: the reasoning, the verdict, orders, fills and the result."""
+        return self._call(QUERY_TIMELINE, locals())
 
     def record_candles(
         self, *, symbol: str, seconds: int, candles: Iterable[Sequence[Number | Time | None]]

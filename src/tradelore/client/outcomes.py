@@ -12,6 +12,7 @@ from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.wire import time_text
 from tradelore.core.operations import trades
 from tradelore.core.operations.operation import Operation, Request
+from tradelore.core.operations.orders import RECORD_ORDER
 
 # The field that makes each one idempotent, and the one that says when it happened.
 OUTCOMES: dict[str, tuple[str, str]] = {
@@ -20,6 +21,7 @@ OUTCOMES: dict[str, tuple[str, str]] = {
     trades.REDUCE_TRADE.name: ("exit_id", "at"),
     trades.CLOSE_TRADE.name: ("exit_id", "closed_at"),
     trades.RECORD_FILL.name: ("id", "at"),
+    RECORD_ORDER.name: ("order_id", "at"),
 }
 
 

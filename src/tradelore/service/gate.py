@@ -114,7 +114,7 @@ def query_verdicts(work: Work, request: declared.VerdictsRequest) -> Decisions:
     else:
         event = verdicts.find(work.session, request.intent_id)
         events = [event] if event and (as_of is None or event.recorded_at <= as_of) else []
-    return Decisions(tuple(_decision(work.session, event) for event in events))
+    return Decisions(tuple(decision_of(work.session, event) for event in events))
 
 
 def intent_of(
@@ -172,7 +172,7 @@ def _require_same_terms(earlier: Event, request: GateRequest) -> None:
             )
 
 
-def _decision(session: Session, event: Event) -> Decision:
+def decision_of(session: Session, event: Event) -> Decision:
     texts = log.texts(session, (event.body["rationale"], event.body["context"]))
     return Decision(
         intent=verdicts.intent_of(event),

@@ -21,6 +21,7 @@ from tradelore.service import (
     gate,
     halts,
     market,
+    orders,
     policies,
     queries,
     scorecard,
@@ -49,7 +50,7 @@ Clock = Callable[[], int]
 """Gives microseconds since the epoch."""
 
 _TOPICS = (
-    *(gate, trades, exits, fills, queries, market, scorecard, coverage),
+    *(gate, trades, exits, fills, orders, queries, market, scorecard, coverage),
     *(halts, status, feeds, policies, configuration, access),
     *(recall, reflections, plans, state, context, sizing),
     *(beliefs, search, reviews),

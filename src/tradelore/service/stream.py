@@ -25,6 +25,7 @@ _FIELDS = frozenset(
         "id",
         "intent_id",
         "trade_id",
+        "order_id",
         "account",
         "symbol",
         "side",

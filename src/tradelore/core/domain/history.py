@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from tradelore.core.domain.fills import Fill
+from tradelore.core.domain.orders import OrderEvent
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import Provenance
 from tradelore.core.market.candles import Series
@@ -74,5 +75,6 @@ class History:
     cursors: dict[str, str] = field(default_factory=dict)
     """How far a feed has now been read. They are kept with what it brought, or not at all."""
     candles: list[Series] = field(default_factory=list)
+    orders: list[OrderEvent] = field(default_factory=list)
     complete: dict[str, Provenance] = field(default_factory=dict)
     """The accounts of which a feed has now given every outcome, and on whose word."""

@@ -12,6 +12,7 @@ from tradelore.core.operations import (
     limits,
     market,
     memory,
+    orders,
     plans,
     policies,
     queries,
@@ -24,7 +25,7 @@ from tradelore.core.operations import (
 from tradelore.core.operations.operation import Operation
 
 _TOPICS = (
-    *(gate, trades, queries, limits, market, scorecard, policies, configuration, access, audit),
+    *(gate, trades, orders, queries, limits, market, scorecard, policies, configuration, access, audit),
     *(memory, search, beliefs, plans, agent, sizing, reviews),
 )
 OPERATIONS: dict[str, Operation[Any, Any]] = {

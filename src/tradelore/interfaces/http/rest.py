@@ -25,6 +25,8 @@ ROUTES = (
     ("GET", "/trades/{id:path}", "query_trade"),
     ("PATCH", "/trades/{id:path}", "update_trade"),
     ("POST", "/fills", "record_fill"),
+    ("POST", "/orders", "record_order"),
+    ("GET", "/timeline", "query_timeline"),
     ("POST", "/candles", "record_candles"),
     ("POST", "/transfers", "record_transfer"),
     ("GET", "/memory/recall", "recall"),

@@ -224,6 +224,32 @@ CREATE INDEX fills_by_intent ON fill_rows (intent_id) WHERE intent_id IS NOT NUL
 
 CREATE VIEW fills AS SELECT * FROM fill_rows WHERE import_id NOT IN (SELECT id FROM unclosed_imports);
 
+CREATE TABLE order_events (
+    account TEXT NOT NULL,
+    order_id TEXT NOT NULL,
+    step TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    status TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    symbol TEXT,
+    side TEXT,
+    quantity TEXT,
+    price TEXT,
+    filled TEXT,
+    remaining TEXT,
+    average_price TEXT,
+    code TEXT,
+    notes BIGINT,
+    intent_id TEXT,
+    fill_id TEXT,
+    trade_id TEXT,
+    provenance TEXT NOT NULL,
+    PRIMARY KEY (account, order_id, step)
+);
+CREATE INDEX orders_by_intent ON order_events (intent_id) WHERE intent_id IS NOT NULL;
+CREATE INDEX orders_by_fill ON order_events (fill_id) WHERE fill_id IS NOT NULL;
+CREATE INDEX orders_by_trade ON order_events (trade_id) WHERE trade_id IS NOT NULL;
+
 -- How far each broker's history has been read.
 CREATE TABLE cursors (
     name TEXT PRIMARY KEY,

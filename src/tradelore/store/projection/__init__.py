@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import Event
+from tradelore.store import orders
 from tradelore.store.contract import Session
 from tradelore.store.projection import agents, configuration, gate, imports, seals, trades
 
@@ -23,6 +24,7 @@ DERIVED_TABLES = {
     "adds": "account, trade_id, id",
     "exits": "account, trade_id, sequence",
     "fill_rows": "account, id",
+    "order_events": "account, order_id, step",
     "cursors": "name",
     "verdicts": "intent_id",
     "reservations": "intent_id",
@@ -42,7 +44,7 @@ EFFECTS: dict[tuple[str, int], Callable[[Session, Event], None] | None] = {
     key: effect
     for topic in (configuration, trades, imports, gate, agents, seals)
     for key, effect in topic.EFFECTS.items()
-}
+} | {("order.updated", 1): orders.put}
 """By type and version. None for an event that is only a record, or takes effect through a later one."""
 
 

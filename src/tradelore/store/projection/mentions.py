@@ -13,11 +13,11 @@ def texts_of_trade(session: Session, account: str, id: str) -> Iterator[int | No
     """Of each version of it, and of the exits, fills, corrections and lessons on it. Reads the whole log."""
     types = [type for topic in (trades, imports) for type, _ in topic.EFFECTS]
     for event in log.events_after(
-        session, 0, [*types, "shadow.closed", "lesson.recorded", "annotation.recorded"]
+        session, 0, [*types, "shadow.closed", "lesson.recorded", "annotation.recorded", "order.updated"]
     ):
         body = event.body
         if (body.get("account"), body.get("trade_id")) == (account, id):
-            yield from (body.get(name) for name in (*LESSON_TEXTS, "decision", "annotation"))
+            yield from (body.get(name) for name in (*LESSON_TEXTS, "decision", "annotation", "notes"))
         rows = (dict(zip(body["columns"], row, strict=True)) for row in body.get("rows", ()) if id in row)
         for trade in (*body.get("trades", ()), *filter(None, [body.get("trade")]), *rows):
             if (trade["account"], trade["id"]) == (account, id):
