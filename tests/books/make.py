@@ -65,6 +65,7 @@ def fill_book(service):
     for _ in range(2):
         undo_import(service, None)
     sync_once(service, lambda _: History("a broker", "test", cursors={"broker": "2025-01-01"}))
+    book.record_order(order_id="1", status="rejected", intent_id="first", notes="no margin")
     book.halt(reason="news")
     ask(book, symbol="SOLUSDT", entry_price=10, stop_price=9)
     ask(book, symbol="XRPUSDT", hold_seconds=60)

@@ -15,7 +15,7 @@ from tradelore.service.audit.verify import verify
 from tradelore.service.books import scratch_book
 from tradelore.service.service import HANDLERS
 
-EXECUTIONS = {"create_trade", "add_to_trade", "reduce_trade", "close_trade", "record_fill"}
+EXECUTIONS = {"create_trade", "add_to_trade", "reduce_trade", "close_trade", "record_fill", "record_order"}
 REPORTS = {*EXECUTIONS, "record_candles", "heartbeat"}
 EVERY_LIMIT = """
 [limits]

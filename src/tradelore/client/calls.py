@@ -25,3 +25,8 @@ class Calls:
             {name: value for name, value in arguments.items() if name != "self"}
         )
         return self._transport.call(operation, request)
+
+
+def transport_of(book: Calls) -> Transport:
+    """For our own integrations. A method would make it public."""
+    return book._transport

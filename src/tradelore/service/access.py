@@ -20,7 +20,7 @@ def caller_with(work: Work, token: str) -> Caller | None:
 
 
 def require_live_token(work: Work) -> None:
-    if work.caller.digest and tokens.caller_with(work.session, work.caller.digest) != work.caller:
+    if work.caller.digest and tokens.caller_with(work.session, work.caller.digest) is None:
         raise ForbiddenError("the token is revoked")
 
 

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.servers import PATIENCE_SECONDS
-from tradelore.interfaces.mcp.desk import local_desk
+from tradelore.adapters.tools.desk import local_desk
 from tradelore.interfaces.mcp.server import server_at
 
 ENTRY = {"symbol": "BTC/USDT", "side": "long", "signal": "breakout", "stake": 1000}

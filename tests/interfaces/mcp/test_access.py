@@ -11,6 +11,7 @@ from tests.interfaces.mcp.agents import ENTRY, ITS_SETUP, LOSS, at_desk, in_proc
 from tests.servers import PATIENCE_SECONDS, eventually
 from tests.support import call, lose
 from tradelore import Book
+from tradelore.adapters.tools.desk import remote_desk
 from tradelore.client.remote import Remote
 from tradelore.core.operations.access import CREATE_TOKEN, REVOKE_TOKEN
 from tradelore.core.operations.gate import GATE
@@ -22,7 +23,6 @@ from tradelore.interfaces.http.app import create_app
 from tradelore.interfaces.http.bounds import MAX_BODY_BYTES
 from tradelore.interfaces.http.gateway import Gateway
 from tradelore.interfaces.http.lanes import Lanes
-from tradelore.interfaces.mcp.desk import remote_desk
 from tradelore.service.service import HANDLERS
 
 SKIP = {"trigger": {}, "action": "skip", "rationale": "The operator says so."}

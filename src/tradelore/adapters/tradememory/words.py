@@ -1,6 +1,8 @@
 """tradememory-protocol's regimes and plans in our words. Both its tools and its database use them."""
 
 import json
+from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 from tradelore.core.domain.errors import InputError
@@ -111,3 +113,16 @@ def _object(name: str, given: object) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{name}: {shown(given)} is not a JSON object")
     return value
+
+
+def context_of(described: str | None, regime: str | None) -> str | None:
+    """A regime that we have no word for stays in the text."""
+    return _lines(described, f"Regime: {regime}" if regime and not regime_of(regime) else None)
+
+
+def notes_of(said: Iterable[str | None], excursion: Decimal | None) -> str | None:
+    return _lines(*said, None if excursion is None else f"Maximum adverse excursion: {excursion}")
+
+
+def _lines(*texts: str | None) -> str | None:
+    return "\n".join(dict.fromkeys(filter(None, texts))) or None

@@ -53,7 +53,7 @@ def _record(episodes: Episodes, mask: Mask, subject: str) -> Factor:
     unit, results = episodes.results(mask)
     if not len(results):
         return Factor(_NO_DATA, 1.0, f"There is no memory yet of {subject}.")
-    z = float(results.sum() / (np.sqrt(results @ results) or 1))
+    z = float(results.sum() / (np.sqrt(np.square(results).sum()) or 1))
     losses = int(np.count_nonzero(results < 0))
     mean = {"R": f", {results.mean():+.2f} R each", "return": f", {results.mean():+.2%} each"}.get(unit, "")
     detail = f"{subject.capitalize()} lost {losses:,} of {count(len(results), 'trade')}{mean}."

@@ -59,11 +59,11 @@ def clusters(opened_at: Integers, closed_at: Integers) -> Integers:
 def standard_error(results: Floats, groups: Integers) -> float:
     """Of the mean. Never less than if the trades were independent, nor than their spread over the bets."""
     deviations, bets = results - results.mean(), int(groups[-1]) + 1
-    independent = float(deviations @ deviations) / (len(results) - 1) / len(results)
+    independent = float(np.square(deviations).sum()) / (len(results) - 1) / len(results)
     if bets < LEAST_TRADES:
         return sqrt(independent * len(results) / bets)
     sums = np.bincount(groups, deviations)
-    return sqrt(max(independent, float(sums @ sums) * bets / (bets - 1) / len(results) ** 2))
+    return sqrt(max(independent, float(np.square(sums).sum()) * bets / (bets - 1) / len(results) ** 2))
 
 
 def _growth_optimal(results: Floats) -> float:

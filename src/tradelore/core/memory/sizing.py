@@ -81,8 +81,8 @@ def _summary(estimate: Kelly, risk: float, limited_by: str, at_risk: Decimal | N
     if limited_by == "stop":
         return "Risk nothing: this account should stop trading for now."
     if estimate.trades < LEAST_TRADES:
-        known = f"there is only {trades} to go on" if estimate.trades else "there is no memory yet of it"
-        return f"Kelly gives this setup no size: {known}, and it takes {LEAST_TRADES}."
+        known = f"it has only {trades} to go on" if estimate.trades else "there is no memory yet of it"
+        return f"Kelly gives this setup no size: {known}, and that takes {LEAST_TRADES}."
     if not estimate.fraction:
         return (
             f"Kelly gives this setup no size: over {trades}, it shows no gain that chance would not explain."

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from secrets import token_hex
 from typing import Any, TypeVar
@@ -113,8 +114,8 @@ class Gateway:
 
 
 def as_agent(caller: Caller) -> Caller:
-    """An operator with no more than an agent's powers. Its token was checked as it came in, and only then."""
-    return Caller(caller.name, "agent") if caller.role == "operator" else caller
+    """An operator with no more than an agent's powers."""
+    return replace(caller, role="agent") if caller.role == "operator" else caller
 
 
 def gateway_of(request: Request) -> Gateway:

@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
+from tradelore.adapters.tools.desk import Desk
 from tradelore.core.operations.operation import READERS, Caller, Operation
 from tradelore.interfaces.http.gateway import Gateway, as_agent, gateway_of
 from tradelore.interfaces.http.messages import read_body
-from tradelore.interfaces.mcp.desk import Desk
 from tradelore.interfaces.mcp.loading import load
 from tradelore.service.access import require_role
 

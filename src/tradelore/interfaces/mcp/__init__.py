@@ -1,1 +1,1 @@
-"""The MCP server: tools that translate, call operations and shape their replies."""
+"""The MCP server, which offers the tools of `adapters.tools`."""

@@ -16,11 +16,11 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
+from tradelore.adapters.tools.catalogue import INSTRUCTIONS, TOOLS
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import with_notice
+from tradelore.adapters.tools.tool import Json
 from tradelore.core.domain.values import shown
-from tradelore.interfaces.mcp.catalogue import INSTRUCTIONS, TOOLS
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import NOTICE, OPENING
-from tradelore.interfaces.mcp.tool import Json
 
 _VERSION = version("tradelore")
 
@@ -30,7 +30,7 @@ def server_at(desk: Desk) -> Server[Any]:
         return types.ListToolsResult(tools=listing(desk.may_write))
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return _result(await _answer(desk, params.name, params.arguments or {}))
+        return _result(with_notice(await _answer(desk, params.name, params.arguments or {})))
 
     return Server(
         "tradelore",
@@ -86,9 +86,6 @@ async def _answer(desk: Desk, name: str, given: Mapping[str, Any]) -> Json:
 def _result(reply: Json) -> types.CallToolResult:
     """An error is flagged for a model, and has the `error` key that tradememory-protocol's programs read."""
     text = msgspec.json.encode(reply).decode()
-    if OPENING in text:  # Not every client shows a model the instructions.
-        reply = {"notice": NOTICE, **reply}
-        text = msgspec.json.encode(reply).decode()
     return types.CallToolResult(
         content=[types.TextContent(type="text", text=text)],
         structured_content=reply,

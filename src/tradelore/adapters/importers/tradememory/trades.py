@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from tradelore.adapters.importers.labels import signal_from
 from tradelore.adapters.importers.reading.record import source_trade
 from tradelore.adapters.importers.reading.source import Source
-from tradelore.adapters.tradememory.words import regime_of
+from tradelore.adapters.tradememory.words import context_of, notes_of, regime_of
 from tradelore.core.domain import values
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.history import SourceTrade
@@ -77,8 +77,7 @@ class Reader:
         regime = regime_of(word)
         bucket = _VOLATILITIES.get(str(self._values.get("context_volatility_regime")))
         rationale, described = (self._get(_text, name) for name in ("reasoning", "description"))
-        unknown_regime = f"Regime: {word}" if word and not regime else None
-        context = "\n".join(filter(None, (described if described != rationale else None, unknown_regime)))
+        context = context_of(described if described != rationale else None, word)
         return {
             "signal": self._get(signal_from, "strategy") or values.UNLABELLED,
             "entry_price": self._get(values.parse_decimal, "entry_price", "price"),
@@ -88,7 +87,7 @@ class Reader:
             **({"volatility": bucket} if bucket else {}),
             **regime,
             "rationale": rationale,
-            "context": context[: values.MAX_TEXT_CHARACTERS] or None,
+            "context": context and _text(context),
         }
 
     def _outcome(self) -> dict[str, Any] | None:
@@ -116,9 +115,8 @@ class Reader:
 
     def _notes(self) -> str | None:
         said = [self._get(_text, name) for name in ("lessons", "reflection", "exit_reasoning")]
-        if (excursion := self._get(values.parse_decimal, "max_adverse_excursion")) is not None:
-            said.append(f"Maximum adverse excursion: {excursion}")
-        return "\n".join(dict.fromkeys(filter(None, said)))[: values.MAX_TEXT_CHARACTERS] or None
+        notes = notes_of(said, self._get(values.parse_decimal, "max_adverse_excursion"))
+        return notes and _text(notes)
 
     def _get(self, parse: Callable[[Any], T], *names: str) -> T | None:
         name = next((each for each in names if each in self._values), None)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tradelore.core.domain.wording import count
+from tradelore.core.memory.summaries import ADVISED
 from tradelore.core.operations.agent import QUERY_CONTEXT, QUERY_STATE, SET_NOTE, AgentState, WorkingContext
 from tradelore.core.operations.sizing import ASSESS, SIZE, Assessment, Size
 from tradelore.interfaces.cli import options
@@ -20,11 +21,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Show an agent's state and working context, and keep its notes.")
 
-_ADVICE = {
-    "normal": ("Trade as usual.", "green"),
-    "reduce_size": ("Trade smaller.", "yellow"),
-    "stop_trading": ("Stop trading.", "red"),
-}
+_COLOURS = {"normal": "green", "reduce_size": "yellow", "stop_trading": "red"}
 
 Leverage = Annotated[str | None, option("Exposure is the stake times this.", "N")]
 Currency = Annotated[str | None, option("Where the account has several.", "CODE")]
@@ -98,8 +95,7 @@ def assess(
 
 
 def _show_state(out: "Listing", state: AgentState) -> None:
-    words, colour = _ADVICE[state.advice]
-    out.line(f"Account {state.account}: {words}", f"bold {colour}")
+    out.line(f"Account {state.account}: {ADVISED[state.advice]}.", f"bold {_COLOURS[state.advice]}")
     for reason in state.reasons:
         out.line(reason)
     caps = state.caps

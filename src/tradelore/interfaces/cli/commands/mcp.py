@@ -12,7 +12,7 @@ from tradelore.interfaces.cli.options import option
 from tradelore.interfaces.cli.run import Run, command, warn
 
 if TYPE_CHECKING:
-    from tradelore.interfaces.mcp.desk import Desk
+    from tradelore.adapters.tools.desk import Desk
 
 _ACTOR = "mcp"
 # A model is slower than this, and a server's first recall or search of a large book may need it.
@@ -28,7 +28,7 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve the book to an AI agent over MCP, on standard input and output."""
-    from tradelore.interfaces.mcp.desk import local_desk, remote_desk
+    from tradelore.adapters.tools.desk import local_desk, remote_desk
 
     settings = run.settings
     account = None if account is None else ContextRequest.parse({"account": account or " "}).account

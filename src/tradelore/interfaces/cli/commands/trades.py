@@ -9,6 +9,7 @@ from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import UNSTATED
 from tradelore.core.domain.wire import to_wire
 from tradelore.core.domain.wording import count, totals
+from tradelore.core.operations.orders import QUERY_TIMELINE, Timeline
 from tradelore.core.operations.queries import (
     QUERY_STATS,
     QUERY_TRADE,
@@ -74,6 +75,18 @@ def trades(
 def show(run: Run, id: Id, account: Account = None) -> None:
     """Show everything known of a trade, with its exit decisions."""
     run.show(run.call(QUERY_TRADE, id=id, account=account), _show_detail)
+
+
+@app.command()
+@command
+def timeline(
+    run: Run,
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None,
+    intent_id: Annotated[str | None, option("An intent, in place of a trade.", "ID")] = None,
+    account: Account = None,
+) -> None:
+    """Show a trade from its reasoning, through its orders and fills, to its result."""
+    run.show(run.call(QUERY_TIMELINE, id=id, intent_id=intent_id, account=account), _show_timeline)
 
 
 @app.command()
@@ -171,3 +184,13 @@ def _show_detail(out: "Listing", detail: TradeDetail) -> None:
         ]
         header = ("Exit (UTC)", "Quantity", "Price", "Result")
         out.records(header, rows, figures=header[1:], remarks=[each.rationale for each in detail.exits])
+
+
+def _show_timeline(out: "Listing", timeline: Timeline) -> None:
+    pairs = []
+    for step in timeline.steps:
+        pairs.append((f"{step.at:%Y-%m-%d %H:%M:%S}  {step.kind}", step.summary))
+        pairs += [("", f'"{step.text}"')] if step.text else []
+    out.pairs(pairs)
+    left_out = f" {timeline.left_out:,} steps in the middle are left out." if timeline.left_out else ""
+    out.line(f"Times are UTC.{left_out}", "dim")

@@ -1,7 +1,7 @@
 """Every tool, by name, and what a model is told about them all."""
 
-from tradelore.interfaces.mcp.tool import Tool
-from tradelore.interfaces.mcp.tools import (
+from tradelore.adapters.tools.tool import Tool
+from tradelore.adapters.tools.topics import (
     assessing,
     audit,
     briefing,

@@ -2,6 +2,10 @@
 
 from decimal import Decimal
 
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import compact, known, number, score, share
+from tradelore.adapters.tools.tool import Json, reads
 from tradelore.core.domain.wording import count
 from tradelore.core.operations.agent import QUERY_STATE
 from tradelore.core.operations.beliefs import (
@@ -12,10 +16,6 @@ from tradelore.core.operations.beliefs import (
     SignalRecord,
 )
 from tradelore.core.operations.operation import Request
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import compact, known, number, score, share
-from tradelore.interfaces.mcp.tool import Json, reads
 
 _MONEY_KEYS = (
     "total_pnl",

@@ -5,17 +5,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.arguments import about
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import known, number, score, stored, when
+from tradelore.adapters.tools.tool import Json, reads
 from tradelore.adapters.tradememory.words import regime_word
 from tradelore.core.domain import validation as checked
 from tradelore.core.domain.errors import InputError, NotFoundError
 from tradelore.core.gate.verdict import Verdict
 from tradelore.core.operations.audit import QUERY_RECORDS, VERIFY_BOOK, VERIFY_DAY, VERIFY_TRADE, Record
 from tradelore.core.operations.operation import Offset, Request
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.arguments import about
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import known, number, score, stored, when
-from tradelore.interfaces.mcp.tool import Json, reads
 
 _Sequence = Annotated[int, Field(ge=0, description="The whole book is checked anyway.")]
 _WHOLE = (

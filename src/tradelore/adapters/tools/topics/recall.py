@@ -5,18 +5,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.arguments import about
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import compact, known, number, score, share, stored, when
+from tradelore.adapters.tools.tool import Json, reads
+from tradelore.adapters.tools.topics.remembering import lessons_of
 from tradelore.adapters.tradememory.words import regime_of, regime_word
 from tradelore.core.domain import validation as checked
 from tradelore.core.operations.agent import QUERY_STATE
 from tradelore.core.operations.beliefs import QUERY_BELIEFS, Belief
 from tradelore.core.operations.memory import RECALL, Episode
 from tradelore.core.operations.operation import Request
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.arguments import about
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import compact, known, number, score, share, stored, when
-from tradelore.interfaces.mcp.tool import Json, reads
-from tradelore.interfaces.mcp.tools.remembering import lessons_of
 
 _ZONES = ((0.35, "safe"), (0.55, "transit"), (0.75, "risk"))
 _USUAL_ALPHA = 0.3

@@ -7,9 +7,9 @@ from functools import cached_property
 from inspect import cleandoc, get_annotations
 from typing import Any
 
+from tradelore.adapters.tools.desk import Desk
 from tradelore.core.domain.errors import TradeloreError
 from tradelore.core.operations.operation import Request
-from tradelore.interfaces.mcp.desk import Desk
 
 Json = dict[str, Any]
 Function = Callable[[Desk, Any], Awaitable[Json]]

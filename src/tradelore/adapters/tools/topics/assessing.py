@@ -5,16 +5,16 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.arguments import about
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import known, number, score
+from tradelore.adapters.tools.tool import Json, reads
 from tradelore.adapters.tradememory.words import regime_of
 from tradelore.core.domain import validation as checked
 from tradelore.core.domain.values import parse_float
 from tradelore.core.operations.operation import Request
 from tradelore.core.operations.sizing import ASSESS, Assessment
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.arguments import about
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import known, number, score
-from tradelore.interfaces.mcp.tool import Json, reads
 
 
 class _Band(NamedTuple):

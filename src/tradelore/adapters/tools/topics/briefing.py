@@ -4,17 +4,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.arguments import about
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import compact, known
+from tradelore.adapters.tools.tool import Json, reads, writes
 from tradelore.core.domain import validation as checked
 from tradelore.core.memory.periods import Span
 from tradelore.core.operations.agent import SET_NOTE
 from tradelore.core.operations.operation import Request
 from tradelore.core.operations.reviews import QUERY_BRIEF, QUERY_REVIEW
 from tradelore.core.operations.search import MAX_HITS, SEARCH, Kind
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.arguments import about
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import compact, known
-from tradelore.interfaces.mcp.tool import Json, reads, writes
 
 _NOTE_CHARACTERS = 2000
 _NOT_IN_A_POSITION = ("account", "unconfirmed", "intent_id", "net_return", "known_at", "atr", "context")

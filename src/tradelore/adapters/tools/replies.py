@@ -8,6 +8,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+import msgspec
+
 from tradelore.core.domain.values import UNKNOWN
 from tradelore.core.domain.wire import time_text, to_wire
 from tradelore.core.gate.verdict import Verdict
@@ -94,3 +96,8 @@ def share(percent: Decimal | None) -> float | None:
 
 def when(moment: datetime | None) -> str | None:
     return time_text(moment.replace(microsecond=0)) if moment else None
+
+
+def with_notice(reply: dict[str, Any]) -> dict[str, Any]:
+    """Not every client shows a model the instructions."""
+    return {"notice": NOTICE, **reply} if OPENING.encode() in msgspec.json.encode(reply) else reply

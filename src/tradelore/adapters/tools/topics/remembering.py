@@ -4,20 +4,10 @@ from datetime import datetime
 from secrets import token_hex
 from typing import Annotated
 
-from tradelore.adapters.tradememory.words import regime_of, regime_word
-from tradelore.core.domain import validation as checked
-from tradelore.core.domain.errors import ConflictError, InputError
-from tradelore.core.domain.symbols import canonical_signal
-from tradelore.core.domain.trade import Trade
-from tradelore.core.memory.reflection import Reflection
-from tradelore.core.operations.memory import QUERY_REFLECTIONS
-from tradelore.core.operations.operation import Request
-from tradelore.core.operations.queries import QUERY_TRADE
-from tradelore.core.operations.trades import CREATE_TRADE
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.arguments import about
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import (
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.arguments import about
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import (
     BRIEF_CHARACTERS,
     FULL_CHARACTERS,
     QUEUED,
@@ -28,7 +18,17 @@ from tradelore.interfaces.mcp.replies import (
     stored,
     when,
 )
-from tradelore.interfaces.mcp.tool import Json, reads, writes
+from tradelore.adapters.tools.tool import Json, reads, writes
+from tradelore.adapters.tradememory.words import context_of, notes_of, regime_of, regime_word
+from tradelore.core.domain import validation as checked
+from tradelore.core.domain.errors import ConflictError, InputError
+from tradelore.core.domain.symbols import canonical_signal
+from tradelore.core.domain.trade import Trade
+from tradelore.core.memory.reflection import Reflection
+from tradelore.core.operations.memory import QUERY_REFLECTIONS
+from tradelore.core.operations.operation import Request
+from tradelore.core.operations.queries import QUERY_TRADE
+from tradelore.core.operations.trades import CREATE_TRADE
 
 _LAYERS = ["episodic", "semantic", "procedural", "affective", "trade_records"]
 
@@ -145,9 +145,6 @@ def _trade_fields(given: Remember, now: datetime) -> Json:
     opened_at = given.entry_timestamp or (given.timestamp if is_earlier else None)
     if opened_at and opened_at > closed_at:
         raise InputError(f"entry_timestamp: is after the close at {when(closed_at)}; correct one of them")
-    regime, excursion = regime_of(given.context_regime), given.max_adverse_excursion
-    unknown_regime = f"Regime: {given.context_regime}" if given.context_regime and not regime else None
-    adverse = None if excursion is None else f"Maximum adverse excursion: {excursion}"
     return {
         "id": given.trade_id or f"owm-{token_hex(6)}",
         "symbol": given.symbol.upper(),
@@ -157,12 +154,12 @@ def _trade_fields(given: Remember, now: datetime) -> Json:
         "closed_at": closed_at,
         **{name: getattr(given, name) for name in ("entry_price", "exit_price", "pnl", "pnl_r")},
         "quantity": given.lot_size,
-        **regime,
+        **regime_of(given.context_regime),
         "atr": given.context_atr_d1,
         # The default is no statement, and would count as one in the calibration of confidence.
         "confidence": given.confidence if "confidence" in given.model_fields_set else None,
-        "context": "\n".join(filter(None, (given.market_context, unknown_regime))) or None,
-        "notes": "\n".join(filter(None, (given.reflection, adverse))) or None,
+        "context": context_of(given.market_context, given.context_regime),
+        "notes": notes_of([given.reflection], given.max_adverse_excursion),
     }
 
 

@@ -5,6 +5,11 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.arguments import about
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import known, stored, when
+from tradelore.adapters.tools.tool import Json, reads, writes
 from tradelore.adapters.tradememory.words import plan_fields, plan_words, regime_of
 from tradelore.core.domain import validation as checked
 from tradelore.core.gate.plans import Plan
@@ -17,11 +22,6 @@ from tradelore.core.operations.plans import (
     USUAL_DAYS,
     Pending,
 )
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.arguments import about
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import known, stored, when
-from tradelore.interfaces.mcp.tool import Json, reads, writes
 
 # Some clients turn a string that holds JSON into the object.
 _JsonText = Annotated[object, WithJsonSchema({"type": "string"})]

@@ -7,7 +7,8 @@ from typing import Any
 
 from anyio import to_thread
 
-from tradelore.client.remote import Remote
+from tradelore.client.book import Book
+from tradelore.client.calls import Transport, transport_of
 from tradelore.core.domain.trade import Trade
 from tradelore.core.domain.values import from_microseconds
 from tradelore.core.operations.operation import Caller, Operation, Q, R
@@ -41,7 +42,7 @@ def local_desk(service: Service, name: str, account: str | None = None) -> Desk:
     )
 
 
-def remote_desk(remote: Remote, account: str | None = None) -> Desk:
+def remote_desk(remote: Transport, account: str | None = None) -> Desk:
     """The server knows the caller by its token. `account` only narrows what is asked of it."""
     agent = Caller("", "agent", account)
     return Desk(
@@ -49,3 +50,10 @@ def remote_desk(remote: Remote, account: str | None = None) -> Desk:
             remote.call, operation, permitted(operation, request, agent)
         )
     )
+
+
+def desk_of(book: Book, account: str | None) -> Desk:
+    transport = transport_of(book)
+    if isinstance(transport, Service):
+        return local_desk(transport, transport.owner.name, account)
+    return remote_desk(transport, account)

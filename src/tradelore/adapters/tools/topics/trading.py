@@ -6,6 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tradelore.adapters.tools import arguments as an
+from tradelore.adapters.tools.arguments import about
+from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.replies import QUEUED, compact, known
+from tradelore.adapters.tools.tool import Json, reads, writes
 from tradelore.core.domain import validation as checked
 from tradelore.core.domain.errors import ConflictError, InputError, TradeloreError
 from tradelore.core.domain.trade import Trade
@@ -18,11 +23,6 @@ from tradelore.core.operations.memory import REFLECT
 from tradelore.core.operations.operation import Request
 from tradelore.core.operations.sizing import SIZE
 from tradelore.core.operations.trades import CLOSE_TRADE, CREATE_TRADE, REDUCE_TRADE
-from tradelore.interfaces.mcp import arguments as an
-from tradelore.interfaces.mcp.arguments import about
-from tradelore.interfaces.mcp.desk import Desk
-from tradelore.interfaces.mcp.replies import QUEUED, compact, known
-from tradelore.interfaces.mcp.tool import Json, reads, writes
 
 _Stake = Annotated[checked.Positive, about("The money committed, before leverage. Not lots.")]
 _Currency = Annotated[checked.Currency | None, about("If not the account's.")]
