@@ -164,6 +164,15 @@ class TestTheFile:
         harm(Path(f"{location}-search"))
         assert ids(service, "idea") == ["t1", "t0"]
 
+    @pytest.mark.skipif(os.name != "posix", reason="only there can an open file be deleted")
+    def test_it_is_rebuilt_when_deleted_under_a_writer(self, book, service, location, hasty):
+        record(book, *ideas(2))
+        catch_up(service)
+        with service.index.database.write(0):
+            Path(f"{location}-search").unlink()
+            assert ids(service, "idea") == ["t1", "t0"]
+        assert ids(service, "idea") == ["t1", "t0"]
+
     def test_another_database_in_its_place_is_left_alone(self, book, service, location):
         record(book, *ideas(1))
         tamper(f"{location}-search", "CREATE TABLE mine (x)")

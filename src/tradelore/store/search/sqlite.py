@@ -1,13 +1,14 @@
 """The index in SQLite, with FTS5 and sqlite-vec: in a file beside the book, or in memory.
 
-Each transaction has a connection of its own, so the file may be deleted at any time. Vectors lie in a
-plain table, which a process without sqlite-vec can still erase them from.
+Each transaction has a connection of its own, so the file may be deleted while the book is open. Vectors
+lie in a plain table, which a process without sqlite-vec can still erase them from.
 """
 
 import os
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from secrets import token_hex
 from typing import cast
@@ -138,8 +139,11 @@ class _Database:
         return bool(tables)
 
     def _empty_wal(self, session: Session) -> None:
-        if session.all("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise BusyIndexError(f"{self.name} is held by a long read; try again when that has ended")
+        """Behind another process's checkpoint, this statement gives up at once."""
+        keep_waiting, tries = patience(WAIT_SECONDS), count()
+        while session.all("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if not keep_waiting(next(tries)):
+                raise BusyIndexError(f"{self.name} is held by a long read")
 
     @contextmanager
     def _writer(self, wait_seconds: float) -> Iterator[SqliteSession]:
@@ -174,11 +178,16 @@ class _Database:
 class FileDatabase(_Database):
     def __init__(self, book: Path) -> None:
         self._book = book.absolute()
-        self._path = index_files(book)[0]
+        self._path, *self._logs = index_files(book)
         self.name = f"the search index at {self._path}"
 
     def _connect_to_read(self) -> apsw.Connection | None:
-        return open_file(self._path, may_freeze=True) if self._path.is_file() else None
+        try:
+            return open_file(self._path, may_freeze=True)
+        except apsw.CantOpenError:
+            if self._path.exists():
+                raise
+            return None
 
     def _connect(self) -> apsw.Connection:
         if not os.access(self._book, os.W_OK):  # The book's owner could not erase from a reader's file.
@@ -194,6 +203,8 @@ class FileDatabase(_Database):
         """It holds the book's texts, so it is open to those who can open the book, and no others."""
         book = self._book.stat()
         os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        for left_over in self._logs:  # A process may still be using those of an index that was deleted.
+            left_over.unlink(missing_ok=True)
         if hasattr(os, "chown"):
             with suppress(PermissionError):
                 os.chown(self._path, book.st_uid if os.geteuid() == 0 else -1, book.st_gid)
