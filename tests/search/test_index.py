@@ -11,6 +11,7 @@ from tests.support import ask, call, history, load, opened, record, tamper, trad
 from tradelore import Book, BookError, TradeloreError
 from tradelore.core.operations.audit import REDACT
 from tradelore.service.imports.histories import import_histories
+from tradelore.service.imports.undo import undo_import
 from tradelore.service.memory.indexing import catch_up, search_health
 from tradelore.store.search import index, tables
 from tradelore.store.search.entries import Entry
@@ -46,7 +47,7 @@ def test_a_search_catches_up_for_a_bounded_time_and_reports_its_lag(service, has
     assert (len(done.hits), done.lag, done.warnings) == (9, 0, ())
 
 
-def test_an_import_is_found_only_once_it_has_closed(service, hasty):
+def test_an_import_is_found_from_its_close_until_it_is_undone(service, hasty):
     def die(share):
         raise KeyboardInterrupt
 
@@ -60,6 +61,10 @@ def test_an_import_is_found_only_once_it_has_closed(service, hasty):
     assert (during, catch_up(service).passages) == ([0, 0], 6)
     load(service, [trade(0, rationale="idea 0", notes="revised")])
     assert ids(service, "revised") == ["t0"]
+    undo_import(service, None)
+    assert (catch_up(service).passages, ids(service, "revised")) == (6, [])
+    undo_import(service, None)
+    assert catch_up(service).passages == 0
 
 
 def test_neither_the_book_nor_the_index_waits_for_the_other(book, service, location, hasty):

@@ -150,7 +150,7 @@ def _of_fills(session: Session, trade: TradeRow) -> Iterator[Record]:
         f"SELECT id, side, opened_with, {_REASONING} FROM fills WHERE account = ?1 AND position_key = "
         "(SELECT position_key FROM fills WHERE account = ?1 AND id = ?2) AND at BETWEEN ?3 AND ?4 "
         "AND (id = ?2 OR coalesce(rationale, context) IS NOT NULL OR opened_with IS NOT NULL) "
-        "ORDER BY at, length(id), id",
+        "ORDER BY at, rank, length(id), id",
         (trade.account, first, trade.entered_at, trade.closed_at or FOREVER),
     )
     has_begun = False
