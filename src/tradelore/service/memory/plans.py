@@ -106,10 +106,10 @@ def _named(work: Work, id: str, account: str | None) -> PlanRow:
 
 def _plans(work: Work, rows: Sequence[PlanRow], now: int) -> list[Plan]:
     texts = log.texts(work.session, (row.rationale for row in rows))
-    return [_plan(row, texts.get(row.rationale), now) for row in rows]
+    return [plan_of(row, texts.get(row.rationale), now) for row in rows]
 
 
-def _plan(row: PlanRow, rationale: str | None, now: int) -> Plan:
+def plan_of(row: PlanRow, rationale: str | None, now: int) -> Plan:
     stated: dict[str, Any] = {
         name: getattr(row, name) for name in ("id", "trigger", "action", "stake_factor", "priority", "author")
     }

@@ -9,7 +9,7 @@ from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
 from tradelore.core.domain.values import from_microseconds
 from tradelore.core.domain.wording import count
 from tradelore.core.operations.search import SEARCH, Found, Hit, Mode, Outcome, SearchRequest
-from tradelore.service.memory.plans import _plan
+from tradelore.service.memory.plans import plan_of
 from tradelore.service.work import Work
 from tradelore.store import configuration, log
 from tradelore.store.search import ranking, tables
@@ -136,7 +136,7 @@ def _hit(record: Record, passage: str, score: float, as_of: int) -> Hit:
     outcome = _outcome(trade, as_of) if trade else None
     status = record.status
     if record.plan:
-        status = _plan(record.plan, None, as_of).status
+        status = plan_of(record.plan, None, as_of).status
     elif trade and record.kind not in ("intent", "annotation"):
         status = trade.status if outcome else "open"
     return Hit(
