@@ -12,7 +12,7 @@ from tradelore.core.memory.citing import provenances, result_in
 from tradelore.core.memory.decay import decay
 from tradelore.core.memory.episodes import NO_TIME, Codes, Episodes, Floats, Integers, Mask, Unit, rows_of
 from tradelore.core.memory.findings import Contrast, chance_above, contrast, finding
-from tradelore.core.memory.grouping import Runs, by_group, group_numbers, medians, ratios
+from tradelore.core.memory.grouping import Runs, by_group, group_numbers, known_mean, medians, ratios
 from tradelore.core.memory.kelly import clusters
 from tradelore.core.memory.performance import seconds_held
 from tradelore.core.memory.sequence import (
@@ -41,9 +41,10 @@ class _History:
     unit: Unit
     results: Floats
     bets: Integers
-    markets: Integers
     sizes: Floats
     """Logarithms, against the market's median."""
+    steps: Floats
+    """Logarithms, against the market's previous entry."""
     entry_order: Integers
     """The rows whose opening time is known, the first to open first."""
 
@@ -53,9 +54,6 @@ class _History:
         return last_closes(
             group_numbers(own.account, own.currency, *columns), own.opened_at, own.closed_at, own.pnl
         )
-
-    def entries_by(self, groups: Integers) -> Integers:
-        return self.entry_order[by_group(groups[self.entry_order])]
 
 
 def behaviour(episodes: Episodes, mask: Mask) -> Behaviour:
@@ -79,15 +77,18 @@ def behaviour(episodes: Episodes, mask: Mask) -> Behaviour:
 def _history(own: Episodes) -> _History:
     unit, results = own.results(np.arange(len(own)))
     markets = group_numbers(own.account, own.currency, own.symbol, own.volatility)
-    by_entry = np.argsort(own.opened_at, kind="stable")
+    entry_order = np.argsort(own.opened_at, kind="stable")[np.count_nonzero(own.opened_at == NO_TIME) :]
+    sizes, steps = relative_log_sizes(markets, own.exposure, own.quantity), np.full(len(own), np.nan)
+    rows = entry_order[by_group(markets[entry_order])]
+    steps[rows[1:]] = np.where(np.diff(markets[rows]) == 0, np.diff(sizes[rows]), np.nan)
     return _History(
         trades=own,
         unit=unit,
         results=results,
         bets=clusters(own.opened_at, own.closed_at),
-        markets=markets,
-        sizes=relative_log_sizes(markets, own.exposure, own.quantity),
-        entry_order=by_entry[np.count_nonzero(own.opened_at == NO_TIME) :],
+        sizes=sizes,
+        steps=steps,
+        entry_order=entry_order,
     )
 
 
@@ -101,18 +102,12 @@ def _disposition(history: _History) -> Finding:
     found = contrast(logs - usual[signals], own.pnl < 0, history.bets)
     ratio = exp(found.mean - found.others)
     figures = {"hold_ratio": ratio}
-    for name, holds in (
-        ("winners", held[is_known & (own.pnl > 0)]),
-        ("losers", held[is_known & (own.pnl < 0)]),
-    ):
-        if len(holds):
-            figures |= {
-                f"median_hold_{name}_seconds": np.median(holds),
-                f"mean_hold_{name}_seconds": holds.mean(),
-            }
-    winners, losers = (
-        duration(figures.get(f"median_hold_{name}_seconds", 0)) for name in ("winners", "losers")
-    )
+    for name, is_kind in (("winners", own.pnl > 0), ("losers", own.pnl < 0)):
+        if len(holds := held[is_known & is_kind]):
+            figures[f"median_hold_{name}_seconds"] = float(np.median(holds))
+            figures[f"mean_hold_{name}_seconds"] = float(holds.mean())
+    winners = duration(figures.get("median_hold_winners_seconds", 0))
+    losers = duration(figures.get("median_hold_losers_seconds", 0))
     holds_said = f"The median hold is {losers} for a loser and {winners} for a winner."
     return finding(
         "disposition",
@@ -130,9 +125,7 @@ def _disposition(history: _History) -> Finding:
 
 def _uneven_sizing(history: _History) -> Finding:
     """A step up is known at entry. Being above the median is not, since later gains raise later sizes."""
-    sizes, rows = history.sizes, history.entries_by(history.markets)
-    steps = np.full(len(sizes), np.nan)
-    steps[rows[1:]] = np.where(np.diff(history.markets[rows]) == 0, np.diff(sizes[rows]), np.nan)
+    sizes, steps = history.sizes, history.steps
     # A result that is known only in money grows with the size, whatever the skill.
     in_money = history.trades.unit == history.trades.currency
     results = np.where(in_money, history.results / np.exp(sizes), history.results)
@@ -155,14 +148,17 @@ def _uneven_sizing(history: _History) -> Finding:
 
 
 def _size_after_loss(history: _History) -> Finding:
+    """Tested on steps, or an account that grew and then began to lose would pass for the habit."""
     previous, _ = history.after_closes(history.trades.symbol)
-    found = contrast(history.sizes, previous == AFTER_LOSS, history.bets, previous != AFTER_NEITHER)
-    after_loss, after_win = exp(found.mean), exp(found.others)
+    found = contrast(history.steps, previous == AFTER_LOSS, history.bets, previous != AFTER_NEITHER)
+    after_loss, after_win = (
+        exp(known_mean(history.sizes[previous == each])) for each in (AFTER_LOSS, AFTER_WIN)
+    )
     sizes = f"{after_loss:.2f} times the market's median, against {after_win:.2f} after a win."
     return finding(
         "size_after_loss",
         found.trades,
-        {"size_after_loss": after_loss, "size_after_win": after_win, "trades_after_loss": found.chosen},
+        {"size_after_loss": after_loss, "size_after_win": after_win},
         chance_above(found.z),
         matters=after_loss >= _MATERIAL_SIZE_RATIO * after_win,
         said=(
@@ -187,10 +183,11 @@ def _revenge(history: _History) -> Finding:
     is_quick, is_after_loss = waits < _QUICK_SHARE * usual, previous == AFTER_LOSS
     found = contrast(is_quick.astype(np.float64), is_after_loss, history.bets, ~np.isnan(waits + usual))
     hasty = history.results[is_quick & is_after_loss]
-    mean = float(hasty.mean()) if len(hasty) else np.nan
+    mean = known_mean(hasty)
     shares = (
         f"{found.mean:.0%} of losses and {found.others:.0%} of wins are followed by an unusually quick entry."
     )
+    none = "No entry follows a loss unusually quickly."
     return finding(
         "revenge",
         found.trades,
@@ -205,7 +202,7 @@ def _revenge(history: _History) -> Finding:
         said=(
             f"A loss hurries the next trade: {shares} The {len(hasty):,} after a loss average "
             f"{result_in(mean, history.unit)}.",
-            f"A loss does not clearly hurry the next trade: {shares}",
+            f"A loss does not clearly hurry the next trade: {shares}" if len(hasty) else none,
             "10 separate trades with opening times after a loss, and 10 after a win,",
         ),
     )
@@ -215,7 +212,7 @@ def _overtrading(history: _History) -> Finding:
     """By a trade's place in its day, which is known at entry. Quick losses alone would make a day busy."""
     own = history.trades
     accounts = group_numbers(own.account)
-    rows = history.entries_by(accounts)
+    rows = history.entry_order[by_group(accounts[history.entry_order])]
     starts = np.flatnonzero(
         np.diff(own.opened_at[rows] // DAY, prepend=-1) | np.diff(accounts[rows], prepend=-1)
     )

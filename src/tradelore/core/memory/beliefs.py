@@ -91,7 +91,7 @@ def _belief(episodes: Episodes, evidence: _Evidence, group: int, named: Sequence
         provenance=provenances(own),
         trades_for=_largest(own, results, own.pnl > 0),
         trades_against=_largest(own, -results, own.pnl < 0),
-        drift=evidence.shifts.described(series, group) if evidence.is_drifting[group] else None,
+        drift=evidence.shifts.described(group) if evidence.is_drifting[group] else None,
         last_closed_at=from_microseconds(int(own.closed_at.max())),
     )
     return replace(belief, proposition=_proposition(belief))
@@ -108,10 +108,10 @@ def _largest(own: Episodes, sizes: Floats, mask: Mask) -> tuple[Cited, ...]:
 
 
 def _proposition(belief: Belief) -> str:
+    won = f"{belief.wins:,} of {count(belief.trades, 'trade')}"
     mean = result_in(belief.mean_result, belief.unit)
     sentences = [
-        f"{_subject(belief)} is {belief.standing}: it won {belief.wins:,} of {count(belief.trades, 'trade')}, "
-        f"mean {mean}, net {totals(belief.net_pnl)}."
+        f"{_subject(belief)} is {belief.standing}: it won {won}, mean {mean}, net {totals(belief.net_pnl)}."
     ]
     if belief.standing == "unsettled":
         sentences.append(_why_unsettled(belief))
@@ -119,9 +119,8 @@ def _proposition(belief: Belief) -> str:
         sentences.append("The money went the other way, because the stakes were uneven.")
     if drift := belief.drift:
         recent, earlier = (result_in(each, belief.unit) for each in (drift.recent_mean, drift.earlier_mean))
-        sentences.append(
-            f"Its last {drift.recent_trades:,} trades did {drift.direction}: {recent}, against {earlier} before."
-        )
+        latest = f"Its last {drift.recent_trades:,} trades"
+        sentences.append(f"{latest} did {drift.direction}: {recent}, against {earlier} before.")
     return " ".join(sentences)
 
 

@@ -53,7 +53,7 @@ def _finding(stated: Floats, won: Floats, bets: Integers) -> Finding:
     fault = "misleads" if not is_biased else "is too high" if confidence > rate else "is too low"
     figures = (
         f"it averages {confidence:.0%}, and {rate:.0%} of those trades won. "
-        f"Its Brier score is {brier:.3f}, against {base:.3f} for always stating the base rate; lower is better."
+        f"Its Brier score is {brier:.3f}, against {base:.3f} for the base rate; lower is better."
     )
     return finding(
         "calibration",

@@ -33,7 +33,7 @@ def _has_faded(found: Shifts) -> Mask:
 
 
 def _finding(own: Episodes, series: Series, found: Shifts, group: int) -> Finding:
-    shift, tested = found.described(series, group), int(found.testable.sum())
+    shift, tested = found.described(group), int(found.testable.sum())
     signal, unit = (
         name_of(own, "signal", series.rows[series.trades.starts[group]]),
         UNITS[series.units[group]],

@@ -1,4 +1,4 @@
-"""What a habit's finding rests on: one kind of trade against the rest, and a bar that chance rarely passes."""
+"""What a finding rests on: one kind of trade against the rest, and a bar that chance rarely passes."""
 
 from math import erfc, isfinite, sqrt
 from typing import NamedTuple, get_args

@@ -79,6 +79,12 @@ def gathered(rows: Integers, *columns: NDArray[Any]) -> tuple[Integers, Runs]:
     return rows[by_group(numbers)], Runs.of(numbers)
 
 
+def known_mean(values: Floats) -> float:
+    """NaN if none is known."""
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else np.nan
+
+
 def ratios(above: NDArray[Any], below: NDArray[Any], otherwise: Floats | float = 0.0) -> Floats:
     is_defined = below > 0
     return np.where(is_defined, above / np.where(is_defined, below, 1), otherwise)

@@ -7,7 +7,7 @@ import numpy as np
 from tradelore.core.domain.values import MONEY
 from tradelore.core.memory.citing import cited, name_of, provenances
 from tradelore.core.memory.episodes import NO_TIME, Episodes, Floats, Mask
-from tradelore.core.memory.grouping import gathered
+from tradelore.core.memory.grouping import gathered, known_mean
 from tradelore.core.memory.kelly import kelly
 from tradelore.core.operations.beliefs import Earnings, Performance, PerformanceRequest, SignalRecord
 
@@ -89,5 +89,4 @@ def _earnings(own: Episodes, mask: Mask) -> Earnings:
 
 
 def _mean(values: Floats) -> float | None:
-    known = values[~np.isnan(values)]
-    return float(known.mean()) if len(known) else None
+    return None if np.isnan(mean := known_mean(values)) else mean

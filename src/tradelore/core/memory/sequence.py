@@ -1,4 +1,4 @@
-"""What came before each entry, and its size beside its market's. Memory and the what-if report share these."""
+"""What came before each entry, and its size beside its market's. The what-if report shares these."""
 
 import numpy as np
 
@@ -18,13 +18,18 @@ def last_closes(
     A basket takes some seconds to close, often losers last, so the minute up to that close is one result.
     """
     by_time = np.argsort(closed_at, kind="stable")
-    order = by_time[by_group(groups[by_time])]
+    times, ranks = closed_at[by_time], by_group(groups[by_time])
+    order = by_time[ranks]
     own = groups[order]
-    # Complex numbers sort by group and then by time, so one search serves every group.
-    closes = own + 1j * closed_at[order]
+    floors = own * len(order)
+
+    def closed_by(moments: Integers) -> Integers:
+        """For each trade, the place in `order` after its group's last close up to its moment."""
+        return (floors + ranks).searchsorted(floors + times.searchsorted(moments[by_time], "right")[ranks])
+
     # A trade that opens and closes in one instant must not follow itself.
-    seen = closes.searchsorted(own + 1j * np.minimum(entered_at, closed_at - 1)[order], "right")
-    basket = closes.searchsorted(closes[seen - 1] - 1j * _BASKET_MICROSECONDS, "right")
+    seen = closed_by(np.minimum(entered_at, closed_at - 1))
+    basket = closed_by(closed_at - _BASKET_MICROSECONDS)[seen - 1]
     # Each group in its own scale, or the running sum of yen would swallow results in bitcoin.
     scales = np.exp2(np.frexp(np.bincount(groups, np.abs(pnl)))[1].astype(np.float64))
     equity = np.concatenate([[0], (pnl[order] / scales[own]).cumsum()])

@@ -39,7 +39,7 @@ def query_performance(work: Work, request: declared.PerformanceRequest) -> decla
 
 
 def _selected(episodes: "Episodes", request: declared.BehaviourRequest) -> "Mask":
-    """What was done, whatever the policy learns from: without its unconfirmed wins, a record would be false."""
+    """Whatever the policy learns from, since a record without its unconfirmed wins would be false."""
     is_named = episodes.provenance == episodes.labels.code(request.provenance or "shadow")
     matching = episodes.matching(account=request.account, signal=request.signal)
     selected: Mask = matching & (is_named if request.provenance else ~is_named)

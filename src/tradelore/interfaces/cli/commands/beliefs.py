@@ -65,7 +65,8 @@ def _show_beliefs(out: "Listing", found: Beliefs) -> None:
         out.line()
         more = f"Showing {len(found.beliefs):,} of {found.total:,}; page with --offset. "
         out.line(f"{more * (len(found.beliefs) < found.total)}Ranges are 95% credible intervals.", "dim")
-    if found.total > 1 and not found.profitable + found.losing:
+    is_unpooled = any(each.symbol and each.trend for each in found.beliefs)
+    if is_unpooled and found.total > 1 and not found.profitable + found.losing:
         out.line("To weigh more trades together, pool them, as with --by signal,side.", "dim")
 
 
