@@ -27,7 +27,7 @@ from tradelore.adapters.importers.reading.markup import html_table
 from tradelore.adapters.importers.reading.source import Source, open_source
 from tradelore.adapters.importers.reading.table import Table
 from tradelore.adapters.importers.reading.text import open_text, parse_json
-from tradelore.adapters.importers.reading.workbook import WORKBOOK_MEMBER, workbook_tables
+from tradelore.adapters.importers.reading.workbook import WORKBOOK_MEMBERS, workbook_tables
 from tradelore.adapters.importers.tradememory.database import read_tradememory
 from tradelore.adapters.importers.unsupported import (
     describe_archive,
@@ -74,6 +74,8 @@ def _read(source: Source, options: Options) -> History:
         return history
     if source.container == "zip":
         return _read_archive(source, options)
+    if source.container == "xls":
+        return _read_tables(source, workbook_tables(source), options)
     text = open_text(source)
     start = text.start().lstrip()
     if _JSON_START.match(start):
@@ -96,7 +98,7 @@ def _read(source: Source, options: Options) -> History:
 
 def _read_archive(source: Source, options: Options) -> History:
     names = member_names(source)
-    if WORKBOOK_MEMBER in names:
+    if any(name in names for name in WORKBOOK_MEMBERS):
         return _read_tables(source, workbook_tables(source), options)
     documents = [parse_json(source, content, name) for name, content in json_members(source, names)]
     if history := read_backtests(source, documents, options):

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from tradelore.adapters.importers.options import Progress
-from tradelore.adapters.importers.reading.table import HEAD_ROWS, Row, Rows, Table, reported
+from tradelore.adapters.importers.reading.table import Row, Table, held_table
 from tradelore.adapters.importers.reading.text import Text
 
 _CHUNK_CHARACTERS = 65_536
@@ -56,8 +55,4 @@ def html_table(text: Text) -> Table:
     except (etree.LxmlError, ValueError):
         raise text.source.error("is not readable HTML; export it again") from None
     found: list[Row] = [(number, cells) for number, cells in enumerate(collector.rows, 1) if any(cells)]
-
-    def rows(progress: Progress | None) -> Rows:
-        return ((number, list(cells)) for number, cells in reported(found, progress))
-
-    return Table(text.source, found[:HEAD_ROWS], rows)
+    return held_table(text.source, found)

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 
+from tradelore.adapters.importers.reading.currencies import may_be_same, split_unit
 from tradelore.adapters.importers.reading.table import NumberCell
 from tradelore.core.domain.values import parse_decimal, shown
 
@@ -31,15 +32,35 @@ class NumberReader:
         """`survey` gives all the file's number cells. It is called at most once, and only if needed."""
         self._survey = survey
         self._mark: str | None = None
+        self.unit: str | None = None
+        """The first currency sign or code that `read` has met."""
         # Semicolons are how spreadsheets save CSV where 1.234 means a thousand and more.
         self._point_by_default = separator != ";"
 
     def read(self, cell: str) -> Decimal:
+        """Drops a currency sign or code, so it refuses a second currency. `read_money` keeps them."""
         if self._mark == "." and _PLAIN(cell):  # Nearly every number in a large file.
             return Decimal(cell) or _ZERO
+        number, unit = self.read_money(cell)
+        if unit:
+            self.unit = self.unit or unit
+            if not may_be_same(unit, self.unit):
+                raise ValueError(
+                    f"{shown(cell)} is in another currency than the amounts in {self.unit} before it; "
+                    "keep one currency to a file"
+                )
+        return number
+
+    def read_money(self, cell: str) -> tuple[Decimal, str | None]:
+        """The amount, and its currency sign or code as written."""
+        if self._mark == "." and _PLAIN(cell):
+            return Decimal(cell) or _ZERO, None
         if type(cell) is NumberCell:
-            return parse_decimal(cell)
-        text = _tidied(cell)
+            return parse_decimal(cell), None
+        text, unit = _tidied(cell)
+        return self._number(cell, text), unit
+
+    def _number(self, cell: str, text: str) -> Decimal:
         marks = _possible_marks(text)
         if not marks:
             return parse_decimal(cell)
@@ -64,7 +85,7 @@ class NumberReader:
 
     def _settle(self, text: str) -> str:
         for cell in self._survey():
-            if type(cell) is not NumberCell and len(marks := _possible_marks(_tidied(cell))) == 1:
+            if type(cell) is not NumberCell and len(marks := _possible_marks(_tidied(cell)[0])) == 1:
                 return marks
         if "." in text and self._point_by_default:
             return "."
@@ -79,10 +100,13 @@ def rounded(number: Decimal) -> Decimal:
     return Decimal(f"{float(number):.15g}")
 
 
-def _tidied(cell: str) -> str:
+def _tidied(cell: str) -> tuple[str, str | None]:
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_MINUS_SIGNS)
+    text, unit = split_unit(text)
+    if text[:2] in ("- ", "+ "):
+        text = text[0] + text[2:]
     negative = _NEGATIVE.fullmatch(text)
-    return "-" + (negative[1] or negative[2]).strip() if negative else text
+    return "-" + (negative[1] or negative[2]).strip() if negative else text, unit
 
 
 def _possible_marks(text: str) -> str:

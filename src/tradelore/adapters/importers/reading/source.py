@@ -21,16 +21,16 @@ MAX_FILE_BYTES = 2048 * MEGABYTE
 MAX_DOCUMENT_BYTES = 256 * MEGABYTE
 """For JSON and HTML, which are held in memory whole."""
 
-Container = Literal["plain", "gzip", "zip", "sqlite"]
+Container = Literal["plain", "gzip", "zip", "sqlite", "xls"]
 
 _CONTAINERS: dict[bytes, Container] = {
     b"SQLite format 3\x00": "sqlite",
     b"PK\x03\x04": "zip",
     b"PK\x05\x06": "zip",
     b"\x1f\x8b": "gzip",
+    b"\xd0\xcf\x11\xe0": "xls",
 }
 _UNREADABLE = {
-    b"\xd0\xcf\x11\xe0": "is an old .xls or a password-protected workbook; save it as plain .xlsx or CSV",
     b"%PDF": "is a PDF; export the history as XLSX, HTML or CSV",
     b"\x37\x7f\x06": "is a database's write-ahead log; give the database beside it, without -wal",
     b"ARROW1": "is a Feather file, which holds no trades; give the backtest's .zip or .json",

@@ -97,6 +97,15 @@ def reported(items: Sequence[T], progress: Progress | None) -> Iterator[T]:
             progress(done / len(items))
 
 
+def held_table(source: Source, held: Sequence[Row], sheet: str | None = None) -> Table:
+    """A table of rows that are already in memory."""
+
+    def rows(progress: Progress | None) -> Rows:
+        return ((number, list(cells)) for number, cells in reported(held, progress))
+
+    return Table(source, held[:HEAD_ROWS], rows, sheet=sheet)
+
+
 def head_of(rows: Rows) -> list[Row]:
     with closing(rows):
         return list(islice(rows, HEAD_ROWS))

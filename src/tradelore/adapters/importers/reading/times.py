@@ -7,20 +7,21 @@ guessed. A time that names no zone is read in the user's zone, else as UTC with 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from tradelore.adapters.importers.options import DateOrder, Options
 from tradelore.adapters.importers.reading.source import Source
-from tradelore.core.domain.values import EPOCH, parse_time, shown
+from tradelore.core.domain.values import EPOCH, parse_time, parse_zone, shown
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
 _CLOCK = (
-    r"(?:(?:,? |t)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r" ?(?P<half>[ap]m)?"
-    r" ?\(?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?\)?)?"
+    r"(?:(?:[,;] ?| (?:at |- |@ )?|t)(?P<hour>\d\d?(?=:)|\d\d(?=\d{4}(?!\d))):?(?P<minute>\d\d)"
+    r"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?)?"
+    r" ?\(?(?P<zone>z|[a-z]{2,5}|[a-z]+(?:/[a-z_]+){1,2})? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?\)?)?"
 )
 _YEAR_LAST = re.compile(r"(?P<first>\d\d?)[./-](?P<next>\d\d?)[./-](?P<year>\d{4}|\d\d)" + _CLOCK)
 _SPELLINGS = (
@@ -31,6 +32,15 @@ _SPELLINGS = (
     re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)" + _CLOCK),
 )
 _EPOCH_COUNT = re.compile(r"([12]\d{9})(?:\.(\d+)|(\d{3}|\d{6}|\d{9})(?:\.0)?)?")
+_SERIAL = re.compile(r"[2-9]\d{4}(?:[.,]\d+)?")
+_SERIAL_START = datetime(1899, 12, 30, tzinfo=UTC).replace(tzinfo=None)
+# Hours east of UTC. CST, IST, BST and the like each name several zones, so they are not here.
+_OFFSETS = {
+    "z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+    "wet": 0, "west": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3, "msk": 3, "sast": 2,
+    "hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "awst": 8, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13,
+}  # fmt: skip
+_AMBIGUOUS_ZONES = ("cst", "ist", "bst", "ast", "gst", "et", "ct", "mt", "pt")
 _NO_ZONE = "Times that name no zone were read as UTC; if they are local, give --timezone."
 
 
@@ -48,7 +58,7 @@ class TimeReader:
     def read(self, cell: str, not_before: datetime | None = None) -> datetime:
         """`not_before` picks the second of the two moments that share a local time when clocks go back."""
         try:
-            moment = datetime.fromisoformat(cell) if cell[4:5] == "-" else None
+            moment = datetime.fromisoformat(cell) if cell[4:5] == "-" and cell[10:11] in "T " else None
         except ValueError:
             moment = None
         if moment and moment.tzinfo is UTC and cell.startswith("20"):  # Nearly every time in a large file.
@@ -71,18 +81,39 @@ class TimeReader:
         text = _tidied(cell)
         if count := _EPOCH_COUNT.fullmatch(text):
             return EPOCH + timedelta(seconds=int(count[1]), microseconds=_microseconds(count[2] or count[3]))
+        if _SERIAL.fullmatch(text):
+            self._source.assume("Times like 46027.5 were read as a spreadsheet's days since 1900.")
+            return _SERIAL_START + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
         for spelling in _SPELLINGS:
             if match := spelling.fullmatch(text):
                 parts = match.groupdict()
                 order = self._order_for(cell, parts) if spelling is _YEAR_LAST else None
+                zone = self._named_zone(cell, parts)
                 try:
-                    return _assembled(parts, order)
+                    return _assembled(parts, order, zone)
                 except ValueError:
                     in_order = f" in the order {order}; check --date-order, or" if order else ";"
                     raise ValueError(
                         f"{shown(cell)} is not a time{in_order} write one like 2026-01-05T14:00:00Z"
                     ) from None
         raise ValueError(f"{shown(cell)} is not a time; write one like 2026-01-05T14:00:00Z")
+
+    def _named_zone(self, cell: str, parts: dict[str, str]) -> tzinfo | None:
+        name = parts["zone"]
+        if not name or (parts["sign"] and name in ("utc", "gmt")):
+            return None
+        if not parts["sign"]:
+            if name in _OFFSETS:
+                return timezone(timedelta(hours=_OFFSETS[name]))
+            if "/" in name and (spelled := re.search(name, cell, re.IGNORECASE)):
+                return parse_zone(spelled[0])
+            if name in _AMBIGUOUS_ZONES and self._zone:
+                return None
+        raise ValueError(
+            f"{shown(cell)} names a zone that is not the same everywhere; give --timezone"
+            if name in _AMBIGUOUS_ZONES and not parts["sign"]
+            else f"{shown(cell)} names no known zone; write one like 2026-01-05T14:00:00+02:00"
+        )
 
     def _order_for(self, cell: str, parts: dict[str, str]) -> DateOrder:
         if len(parts["year"]) == 2 and self._stated_order is None:
@@ -114,7 +145,7 @@ def _microseconds(fraction: str | None) -> int:
     return int((fraction or "")[:6].ljust(6, "0"))
 
 
-def _assembled(parts: dict[str, str], order: DateOrder | None) -> datetime:
+def _assembled(parts: dict[str, str], order: DateOrder | None, zone: tzinfo | None) -> datetime:
     if order is None:
         day, month = parts["day"], parts["month"]
     else:
@@ -128,8 +159,7 @@ def _assembled(parts: dict[str, str], order: DateOrder | None) -> datetime:
     if parts["half"]:
         if not 1 <= hour <= 12:
             raise ValueError("the hour does not fit AM or PM")
-        hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
-    zone = UTC if parts["utc"] else None
+        hour = hour % 12 + (12 if parts["half"] == "p" else 0)
     if parts["sign"]:
         offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
         zone = timezone(-offset if parts["sign"] == "-" else offset)

@@ -1,30 +1,43 @@
-"""XLSX workbooks, a table a sheet. Formulas give their saved values, and no XML entity is expanded."""
+"""Workbooks, a table a sheet. Formulas give their saved values, and no XML entity is expanded.
 
+XLSX is streamed by openpyxl. XLS, XLSB and ODS are read whole by calamine.
+"""
+
+import json
+import subprocess
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import date
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from tradelore.adapters.importers.options import Progress
 from tradelore.adapters.importers.reading.archive import damage_reported
-from tradelore.adapters.importers.reading.source import Source
-from tradelore.adapters.importers.reading.table import NumberCell, Rows, Table, head_of
+from tradelore.adapters.importers.reading.source import MEGABYTE, Source
+from tradelore.adapters.importers.reading.table import NumberCell, Rows, Table, head_of, held_table
 
-WORKBOOK_MEMBER = "xl/workbook.xml"
+WORKBOOK_MEMBERS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
+MAX_WHOLE_BYTES = 128 * MEGABYTE
+MAX_WHOLE_SECONDS = 60
 MAX_SHEET_ROWS = 1_048_576
 _BATCH_ROWS = 256
 
 
 def workbook_tables(source: Source) -> list[Table]:
+    if source.container == "xls":
+        return _whole_tables(source)
     with damage_reported(source), ZipFile(source.path) as archive:
         for member in archive.infolist():
             with archive.open(member) as part:
                 _refuse_document_type(source, part)
+        if WORKBOOK_MEMBERS[0] not in archive.namelist():
+            return _whole_tables(source)
     with _sheets(source) as sheets:
         return [
             Table(
@@ -35,6 +48,25 @@ def workbook_tables(source: Source) -> list[Table]:
             )
             for index, sheet in enumerate(sheets)
         ]
+
+
+def _whole_tables(source: Source) -> list[Table]:
+    source.require_at_most(source.size_bytes, MAX_WHOLE_BYTES)
+    command = [sys.executable, "-P", str(Path(__file__).with_name("calamine_child.py"))]
+    with source.open() as (_, file):
+        try:
+            child = subprocess.run(
+                command, stdin=file, capture_output=True, timeout=MAX_WHOLE_SECONDS, check=True
+            )
+        except subprocess.SubprocessError:
+            raise source.error(
+                "is a damaged, oversized or password-protected workbook; save it as plain XLSX or CSV"
+            ) from None
+    tables = []
+    for name, rows in json.loads(child.stdout):
+        texts = ((number, list(map(_cell, values))) for number, values in rows)
+        tables.append(held_table(source, [row for row in texts if any(row[1])], name))
+    return tables
 
 
 def _refuse_document_type(source: Source, part: IO[bytes]) -> None:
