@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import ask, book_of, event_types, hours, lose, record, trade
+from tests.support import ask, book_of, event_types, hours, load, lose, record, rising_candles, trade
 from tradelore import ConflictError, ForbiddenError, InputError, NotFoundError
 
 pytestmark = pytest.mark.usefixtures("verified")
@@ -115,3 +115,28 @@ def test_a_retry_makes_no_second_plan(service, book):
     with pytest.raises(ConflictError):
         book.create_plan(**terms | {"action": "reduce"})
     assert event_types(service).count("plan.created") == 1
+
+
+def test_no_stated_volatility_reused_id_or_slow_clock_gets_past_a_plan(service, book, clock):
+    clock.time = hours(400)
+    load(service, candles=[rising_candles(400)])
+    assert ask(book, intent_id="early").allow
+    plan(book, trend="up")
+    assert not ask(book, volatility="low").allow
+    with pytest.raises(ConflictError, match="allowed before plan"):
+        ask(book, intent_id="early")
+    plan(book, side="short")
+    clock.advance(seconds=-2)
+    assert not ask(book, side="short", trend="down").allow
+
+
+def test_an_agent_s_plans_leave_room_for_the_operator_s_and_skipping_all_is_a_stop(service, book):
+    agent = book_of(service, "agent")
+    for _ in range(100):
+        plan(agent, "remind")
+    with pytest.raises(ConflictError, match="the limit"):
+        plan(agent, "remind")
+    plan(book, side="short")
+    assert book.state().advice == "normal"
+    plan(book)
+    assert book.state().advice == "stop_trading"

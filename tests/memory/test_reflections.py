@@ -8,7 +8,7 @@ TERMS = {"entry_price": 100, "stop_price": 95, "target_price": 110, "hold_second
 
 def traded(book, exit_price, *, hours_held=1, stake=1000, **intent):
     verdict = ask(book, **TERMS, **intent)
-    opening = {"entry_price": 100, "stop_price": 95, "stake": stake, "quantity": stake / 100}
+    opening = {"entry_price": 100, "stake": stake, "quantity": stake / 100}
     id = book.open_trade(**SETUP, **opening, opened_at=hours(0), intent_id=verdict.intent_id).id
     book.close_trade(id, exit_price=exit_price, closed_at=hours(hours_held))
     return book.reflections(id)[0].reflection

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -79,3 +80,14 @@ def test_an_unusual_size_is_cut_and_an_absurd_one_refused(service, book):
     load(service, bets([2, -1] * 20, quantity=Decimal("0.1")))
     factors = [book.assess(**SETUP, account="past", quantity=lots).stake_factor for lots in (0.2, 0.8, 1000)]
     assert factors == [1, 0.25, 0]
+
+
+def test_a_setup_that_lost_money_gets_nothing_where_r_does_not_tell_the_whole_of_it(service, book):
+    load(service, [*bets([1, 1, -1] * 20), trade(99, -50, pnl_r=None, account="past")])
+    prices = [{"entry_price": Decimal(2650), "exit_price": Decimal(2650 + move)} for move in (1, 1, -1)]
+    costly = zip(
+        bets([0.4, 0.4, -1.6] * 20, "lots", pnl_r=None, quantity=Decimal(1)), prices * 20, strict=True
+    )
+    load(service, [replace(each, **moved) for each, moved in costly])
+    assert [book.size(signal=signal).risk_fraction for signal in ("breakout", "lots")] == [0, 0]
+    assert book.assess(**SETUP | {"signal": "lots"}).stake_factor == 0.5

@@ -7,7 +7,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from tradelore.adapters.tools.catalogue import INSTRUCTIONS, TOOLS
 from tradelore.adapters.tools.desk import Desk, desk_of
-from tradelore.adapters.tools.replies import with_notice
+from tradelore.adapters.tools.replies import for_a_model
 from tradelore.client.book import Book
 from tradelore.core.domain.errors import InputError
 from tradelore.core.operations.agent import Annotate
@@ -68,7 +68,7 @@ def _offered(desk: Desk, name: str) -> Tool[Any]:
     tool = TOOLS[name]
 
     async def answer(**given: Any) -> dict[str, Any]:
-        return with_notice(await tool.answer(desk, given))
+        return for_a_model(await tool.answer(desk, given))
 
     return Tool.from_schema(answer, name, tool.description, tool.schema, sequential=tool.writes)
 

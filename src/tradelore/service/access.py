@@ -33,8 +33,11 @@ def require_role(caller: Caller, roles: tuple[Role, ...], what: str) -> None:
 def permitted(operation: Operation[Q, Any], request: Q, caller: Caller) -> Q:
     """The request, within the caller's own account if its token is bound to one."""
     require_role(caller, operation.roles, operation.name)
-    if caller.account is None or "account" not in operation.request.model_fields:
+    if "account" not in operation.request.model_fields:
         return request
+    if caller.account is None:
+        is_unnamed = operation.writes and caller.home and "account" not in request.model_fields_set
+        return request.model_copy(update={"account": caller.home}) if is_unnamed else request
     if "account" in request.model_fields_set and dict(request)["account"] != caller.account:
         raise ForbiddenError(f"account: this token is bound to {caller.account}; name that account, or none")
     return request.model_copy(update={"account": caller.account})

@@ -59,12 +59,8 @@ def gate(work: Work, request: GateRequest) -> Verdict:
     if request.intent_id and (earlier := verdicts.find(session, request.intent_id)):
         _require_same_terms(earlier, request)
         verdict = verdicts.verdict_of(session, earlier)
-        if verdict.allow and any(
-            halt.account in (None, request.account) for halt in configuration.halts(session)
-        ):
-            raise ConflictError(
-                f"intent_id: {request.intent_id} was allowed before the halt that now forbids it"
-            )
+        if verdict.allow:
+            _require_still_allowed(work, request, verdict)
         return verdict
     in_force = configuration.in_force(session)
     intent, derived, notes = intent_of(work, request, in_force)
@@ -125,13 +121,10 @@ def intent_of(
     notes = []
     if request.currency == UNKNOWN and in_force.has_accounts:
         found["currency"] = configuration.currency_of(work.session, request.account)
-    if request.volatility == UNKNOWN and in_force.has_candles:
+    if UNKNOWN in (request.volatility, request.trend) and in_force.has_candles:
         regime, note = regime_at(work.session, request.symbol, work.now)
-        found |= {
-            "volatility": regime.volatility,
-            "trend": regime.trend if request.trend == UNKNOWN else request.trend,
-        }
-        notes += [note] if note else []
+        found |= regime.under(request.volatility, request.trend)._asdict()
+        notes += [note] if note and request.volatility == UNKNOWN else []
     if request.adds_to and not _can_add_to(work.session, request, request.adds_to):
         found["adds_to"] = None
         notes.append(
@@ -158,6 +151,20 @@ def _reservation(request: GateRequest, ruling: Ruling, in_force: InForce, now: i
         return None
     until = now + max(seconds[0], request.reserve_seconds or 0) * 1_000_000
     return {"exposure": decimal_text(ruling.stake * request.leverage), "until": until}
+
+
+def _require_still_allowed(work: Work, request: GateRequest, verdict: Verdict) -> None:
+    """Leave is repeated for a retry, but not past a halt or a plan that would now refuse it."""
+    in_force = configuration.in_force(work.session)
+    risk = StoredRisk(work.session, in_force, work.now)
+    if risk.halt(request.account):
+        raise ConflictError(f"intent_id: {request.intent_id} was allowed before the halt that now forbids it")
+    for plan in risk.plans(intent_of(work, request, in_force)[0]):
+        if not plan.unstated and plan.stake_factor < verdict.stake_factor:
+            raise ConflictError(
+                f"intent_id: {request.intent_id} was allowed before plan {plan.id} applied to it; "
+                "ask under a new id"
+            )
 
 
 def _require_same_terms(earlier: Event, request: GateRequest) -> None:

@@ -37,6 +37,7 @@ def completed(draft: Draft, entry: Entry, opened_at: datetime | None) -> Entry:
         }
         known = {name: stated[name] for name in _FROM_INTENT if hasattr(entry, name)}
         known["leverage"] = Decimal(stated["leverage"])
+        known["stop_price"] = stated["stop_price"] and Decimal(stated["stop_price"])
         if (
             isinstance(entry, Trade)
             and logged.body["stake_factor"]
@@ -69,11 +70,10 @@ def regime_at(session: Session, symbol: str, moment: int) -> tuple[Regime, str |
 def stated_regime(
     session: Session, symbol: str | None, volatility: Volatility, trend: Trend, moment: int
 ) -> Regime:
-    """As the gate takes it: the stored candles speak only where no volatility is stated."""
-    if volatility != UNKNOWN or symbol is None:
+    """The stored candles say what is left out."""
+    if symbol is None or UNKNOWN not in (volatility, trend):
         return Regime(volatility, trend)
-    regime, _ = regime_at(session, symbol, moment)
-    return regime if trend == UNKNOWN else regime._replace(trend=trend)
+    return regime_at(session, symbol, moment)[0].under(volatility, trend)
 
 
 def verdict_behind(session: Session, entry: Trade | Fill) -> Event | None:

@@ -11,8 +11,6 @@ from tradelore.store import tracks
 from tradelore.store.configuration import WHOLE_BOOK
 from tradelore.store.contract import Session, marks
 
-_IN_FORCE = "coalesce(cancelled_at, expires_at) > ?1 AND created_at <= ?1"
-
 
 class PlanRow(NamedTuple):
     id: str
@@ -48,16 +46,21 @@ def listed(
     account: str | None,
     now: int,
     *,
+    made_by: int = tracks.FOREVER,
     ended: bool = False,
     limit: int = 1000,
     offset: int = 0,
 ) -> list[PlanRow]:
-    """Those of an account and of the whole book, or else all, by priority."""
+    """Those of an account and of the whole book, or else all, by priority.
+
+    Only a question about the past gives `made_by`, so that a clock that steps back unbinds nothing.
+    """
     sql = (
-        f"SELECT * FROM plans WHERE {'created_at <= ?1' if ended else _IN_FORCE} "
-        "AND account IN (coalesce(?2, account), ?3) ORDER BY priority DESC, created_at, id LIMIT ?4 OFFSET ?5"
+        "SELECT * FROM plans WHERE coalesce(cancelled_at, expires_at) > ? AND created_at <= ? "
+        "AND account IN (coalesce(?, account), ?) ORDER BY priority DESC, created_at, id LIMIT ? OFFSET ?"
     )
-    return list(map(PlanRow._make, session.all(sql, (now, account, WHOLE_BOOK, limit, offset))))
+    values = (0 if ended else now, made_by, account, WHOLE_BOOK, limit, offset)
+    return list(map(PlanRow._make, session.all(sql, values)))
 
 
 def bindings(session: Session, account: str, case: Circumstances, aliases: Aliases) -> tuple[Binding, ...]:

@@ -10,6 +10,7 @@ import pytest
 from tests.support import book_of, event_types
 from tradelore.adapters.importers.detect import read_history
 from tradelore.service.imports.histories import import_histories
+from tradelore.service.imports.undo import undo_import
 
 SCHEMA = """
 CREATE TABLE trade_records (id TEXT, timestamp TEXT, symbol TEXT, direction TEXT, lot_size REAL,
@@ -127,3 +128,5 @@ def test_active_plans_come_along_once_and_bind_until_the_agent_cancels_them(
     before = event_types(service)
     assert import_histories(service, [read_history(tmp_path / "peer.db")]).plans == 0
     assert event_types(service) == before
+    undo_import(service, None)
+    assert import_histories(service, [read_history(tmp_path / "peer.db")]).plans == 1

@@ -34,9 +34,10 @@ def remote(url, token, spool):
     return closing(Remote(url, token, PATIENCE_SECONDS, spool, as_agent=True, stand_ins=False))
 
 
-def gains_nothing(agent, plan_id, trade_id):
+def gains_nothing(agent, plan_id, trade_id, account=None):
     assert "only they or an operator" in agent.refused("cancel_plan", plan_id=plan_id)
-    assert "follows its broker's feed" in agent.refused("close_trade", trade_id=trade_id, pnl=500)
+    closing = {"trade_id": trade_id, "pnl": 500, "account": account}
+    assert "follows its broker's feed" in agent.refused("close_trade", **closing)
     assert agent.refused("remember_trade", **LOSS, provenance="broker").startswith("provenance: unknown key")
 
 
@@ -49,13 +50,13 @@ def test_a_local_agent_is_no_operator(local):
 
 def test_an_operators_token_is_only_an_agents_over_http_and_through_a_client(served, tmp_path):
     token, operator = served.token("operator"), served.connect("operator")
-    plan = operator.create_plan(**SKIP, account="guarded")
+    plan = operator.create_plan(**SKIP | {"trigger": {"signal": "guarded"}})
     operator.open_trade(**ENTRY, id="guarded", account="guarded", provenance="broker")
     with over_http(served, token) as agent:
-        gains_nothing(agent, plan.id, "guarded")
+        gains_nothing(agent, plan.id, "guarded", "guarded")
         assert agent.set_note(name="by the operator's token", text="works")["changed"]
     with remote(served.url, token, tmp_path) as client, at_desk(remote_desk(client)) as agent:
-        gains_nothing(agent, plan.id, "guarded")
+        gains_nothing(agent, plan.id, "guarded", "guarded")
     assert operator.cancel_plan(plan.id).status == "cancelled"
 
 

@@ -51,7 +51,7 @@ class Nothing(Request):
 
 class OnTrade(Request):
     trade_id: checked.Label
-    account: Annotated[checked.Label | None, about("Only if several accounts have this id.")] = None
+    account: Annotated[checked.Label | None, about("Only for a trade of another account.")] = None
 
 
 def own_fields(given: Request) -> dict[str, Any]:

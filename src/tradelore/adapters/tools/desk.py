@@ -10,7 +10,7 @@ from anyio import to_thread
 from tradelore.client.book import Book
 from tradelore.client.calls import Transport, transport_of
 from tradelore.core.domain.trade import Trade
-from tradelore.core.domain.values import from_microseconds
+from tradelore.core.domain.values import DEFAULT_ACCOUNT, from_microseconds
 from tradelore.core.operations.operation import Caller, Operation, Q, R
 from tradelore.service.access import permitted
 from tradelore.service.service import Clock, Service, wall_clock
@@ -36,7 +36,7 @@ class Desk:
 
 
 def local_desk(service: Service, name: str, account: str | None = None) -> Desk:
-    agent = Caller(name, "agent", account)
+    agent = Caller(name, "agent", account, home=DEFAULT_ACCOUNT)
     return Desk(
         lambda operation, request: to_thread.run_sync(service.call, operation, request, agent), service.clock
     )

@@ -8,8 +8,6 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-import msgspec
-
 from tradelore.core.domain.values import UNKNOWN
 from tradelore.core.domain.wire import time_text, to_wire
 from tradelore.core.gate.verdict import Verdict
@@ -39,18 +37,22 @@ _TEXT_FIELDS = (
 _WORDED_BY_US = (Verdict, Reflection)
 _TAG = re.compile(r"[<\ufe64\uff1c](?=\s*[/\\\uff0f]|[^\W\d]|[|!?])")
 _HIDDEN = ("Cc", "Cf", "Co")
+_IGNORABLE = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0000-\U000e0fff]"
+)
 _DIGITS = 4
+
+
+class _Marked(str):
+    __slots__ = ()
 
 
 def stored(text: str | None, limit: int = BRIEF_CHARACTERS) -> str | None:
     """Between tags that it cannot close, and without the characters that a person would not see."""
     if not text:
         return None
-    part = text[:limit]
-    if not part.isprintable():
-        part = "".join(each for each in part if each in "\n\t" or unicodedata.category(each) not in _HIDDEN)
     rest = f" ({len(text) - limit:,} more characters)" if len(text) > limit else ""
-    return f"{OPENING}{_TAG.sub('&lt;', part)}{CLOSING}{rest}"
+    return _Marked(f"{OPENING}{_harmless(text[:limit])}{CLOSING}{rest}")
 
 
 def compact(value: object, *without: str, limit: int = BRIEF_CHARACTERS) -> Any:
@@ -98,6 +100,28 @@ def when(moment: datetime | None) -> str | None:
     return time_text(moment.replace(microsecond=0)) if moment else None
 
 
-def with_notice(reply: dict[str, Any]) -> dict[str, Any]:
-    """Not every client shows a model the instructions."""
-    return {"notice": NOTICE, **reply} if OPENING.encode() in msgspec.json.encode(reply) else reply
+def for_a_model(reply: dict[str, Any]) -> dict[str, Any]:
+    """Names and the sentences that quote them open or close no tag either. The notice is there because not
+    every client shows a model the instructions."""
+    has_marks = False
+
+    def plain(value: Any) -> Any:
+        nonlocal has_marks
+        if isinstance(value, _Marked):
+            has_marks = True
+            return str(value)
+        if isinstance(value, str):
+            return _harmless(value)
+        if isinstance(value, dict):
+            return {_harmless(name): plain(each) for name, each in value.items()}
+        return [plain(each) for each in value] if isinstance(value, list | tuple) else value
+
+    safe: dict[str, Any] = plain(reply)
+    return {"notice": NOTICE, **safe} if has_marks else safe
+
+
+def _harmless(text: str) -> str:
+    if text.isascii() and "<" not in text and text.isprintable():
+        return text
+    seen = "".join(each for each in text if each in "\n\t" or unicodedata.category(each) not in _HIDDEN)
+    return _TAG.sub("&lt;", _IGNORABLE.sub("", seen))

@@ -30,6 +30,13 @@ class Regime(NamedTuple):
     volatility: Volatility = UNKNOWN
     trend: Trend = UNKNOWN
 
+    def under(self, volatility: Volatility, trend: Trend) -> "Regime":
+        """What was stated comes first."""
+        return Regime(
+            self.volatility if volatility == UNKNOWN else volatility,
+            self.trend if trend == UNKNOWN else trend,
+        )
+
 
 def regimes(candles: Iterable[Candle]) -> Iterator[Regime]:
     """One regime for each candle."""

@@ -50,10 +50,12 @@ def _sample(trades: int) -> Factor:
 
 def _record(episodes: Episodes, mask: Mask, subject: str) -> Factor:
     """The score runs from 0 to 1 with the sum of the results over the root of their squares."""
-    unit, results = episodes.results(mask)
-    if not len(results):
+    if not mask.any():
         return Factor(_NO_DATA, 1.0, f"There is no memory yet of {subject}.")
-    z = float(results.sum() / (np.sqrt(np.square(results).sum()) or 1))
+    readings = episodes.readings(mask)
+    scores = [float(each.sum() / (np.sqrt(np.square(each).sum()) or 1)) for _, each in readings]
+    z = min(scores)
+    unit, results = readings[scores.index(z)]
     losses = int(np.count_nonzero(results < 0))
     mean = {"R": f", {results.mean():+.2f} R each", "return": f", {results.mean():+.2%} each"}.get(unit, "")
     detail = f"{subject.capitalize()} lost {losses:,} of {count(len(results), 'trade')}{mean}."

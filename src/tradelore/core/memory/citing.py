@@ -1,21 +1,19 @@
 """From columns back to the trades, names and amounts that a reply shows."""
 
-from decimal import Decimal
 from typing import get_args
 
 import numpy as np
 
-from tradelore.core.domain.values import MONEY, Provenance
-from tradelore.core.memory.episodes import MONEY_PLACES, Episodes, Mask, SmallCodes, Unit
+from tradelore.core.domain.values import Provenance
+from tradelore.core.memory.episodes import Episodes, Mask, SmallCodes, Unit, exact
 from tradelore.core.operations.beliefs import Cited
 
 
 def cited(episodes: Episodes, row: int) -> Cited:
-    fraction = Decimal(int(episodes.pnl_fraction[row])).scaleb(-MONEY_PLACES, MONEY)
     return Cited(
         id=episodes.id[row],
         account=episodes.labels.names[episodes.account[row]],
-        pnl=MONEY.add(int(episodes.pnl_whole[row]), fraction.normalize(MONEY)),
+        pnl=exact(episodes.pnl_whole[row], episodes.pnl_fraction[row]),
         currency=episodes.labels.names[episodes.currency[row]],
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from decimal import Decimal
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, SupportsInt, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,9 +125,14 @@ class Episodes:
             values = column[rows]
             if not np.isnan(values).any():
                 return unit, values
-        units, values = self.unit[rows], self.result[rows]
-        scales = np.sqrt(np.bincount(units, values * values) / np.maximum(np.bincount(units), 1))
-        return "scaled", values / np.where(scales > 0, scales, 1)[units]
+        return "scaled", _over_own_rms(self.unit[rows], self.result[rows])
+
+    def readings(self, rows: Mask | Integers) -> list[tuple[Unit, Floats]]:
+        """Without R for all, a size or a cost may be missing from the results, so money is a second view."""
+        results = self.results(rows)
+        if results[0] == "R":
+            return [results]
+        return [results, ("scaled", _over_own_rms(self.currency[rows], self.pnl[rows]))]
 
     def net_pnl(self, mask: Mask) -> dict[str, Decimal]:
         """By currency, exact to twelve decimal places."""
@@ -136,8 +141,7 @@ class Episodes:
         is_one = len(currencies) and currencies.min() == currencies.max()
         for code in currencies[:1] if is_one else np.unique(currencies):
             own = rows_of(currencies == code)
-            fraction = Decimal(int(fractions[own].sum())).scaleb(-MONEY_PLACES, MONEY).normalize(MONEY)
-            totals[self.labels.names[code]] = MONEY.add(int(wholes[own].sum()), fraction)
+            totals[self.labels.names[code]] = exact(wholes[own].sum(), fractions[own].sum())
         return dict(sorted(totals.items()))
 
 
@@ -147,3 +151,14 @@ COLUMNS = tuple(field.name for field in fields(Episodes) if field.name != "label
 def rows_of(mask: Mask) -> Rows:
     """Indexing by a mask is slow, and a slice copies nothing."""
     return slice(None) if mask.all() else np.flatnonzero(mask)
+
+
+def exact(whole: SupportsInt, fraction: SupportsInt) -> Decimal:
+    """Money from its two columns."""
+    return MONEY.add(int(whole), Decimal(int(fraction)).scaleb(-MONEY_PLACES, MONEY).normalize(MONEY))
+
+
+def _over_own_rms(units: Codes, values: Floats) -> Floats:
+    scales = np.sqrt(np.bincount(units, values * values) / np.maximum(np.bincount(units), 1))
+    scaled: Floats = values / np.where(scales > 0, scales, 1)[units]
+    return scaled

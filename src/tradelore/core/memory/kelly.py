@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradelore.core.memory.episodes import NO_TIME, Episodes, Floats, Integers, Mask
+from tradelore.core.memory.episodes import NO_TIME, Episodes, Floats, Integers, Mask, Unit
 
 LEAST_TRADES = 10
 
@@ -29,14 +29,20 @@ class Kelly(NamedTuple):
 
 
 def kelly(episodes: Episodes, mask: Mask) -> Kelly:
-    unit, results = episodes.results(mask)
+    readings = episodes.readings(mask)
+    unit, results = readings[0]
     if len(results) < LEAST_TRADES:
         return Kelly(len(results), unit == "R")
+    groups = clusters(episodes.opened_at[mask], episodes.closed_at[mask])
+    estimates = (_estimate(unit, results, groups) for unit, results in readings)
+    return min(estimates, key=lambda each: (each.fraction, each.mean))
+
+
+def _estimate(unit: Unit, results: Floats, groups: Integers) -> Kelly:
     if unit != "R":
         losses = results[results < 0]
         results = results / (float(np.abs(losses if len(losses) else results).mean()) or 1)
     feared = np.append(results, min(-1.0, float(results.min())))
-    groups = clusters(episodes.opened_at[mask], episodes.closed_at[mask])
     error = standard_error(feared, np.append(groups, groups[-1] + 1))
     lowered = feared - _ONE_SIDED_95 * error
     bound = float(lowered.mean())

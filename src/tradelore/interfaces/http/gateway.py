@@ -14,6 +14,7 @@ from starlette.requests import Request
 
 from tradelore.client.rpc import AS_AGENT
 from tradelore.core.domain.errors import BookError, TradeloreError
+from tradelore.core.domain.values import DEFAULT_ACCOUNT
 from tradelore.core.gate.verdict import Verdict, unavailable
 from tradelore.core.operations.gate import GATE, GateRequest
 from tradelore.core.operations.operation import Caller, Operation, Q
@@ -114,8 +115,8 @@ class Gateway:
 
 
 def as_agent(caller: Caller) -> Caller:
-    """An operator with no more than an agent's powers."""
-    return replace(caller, role="agent") if caller.role == "operator" else caller
+    """Behind a model's tools. An operator then has no more than an agent's powers."""
+    return replace(caller, role="agent" if caller.role == "operator" else caller.role, home=DEFAULT_ACCOUNT)
 
 
 def gateway_of(request: Request) -> Gateway:

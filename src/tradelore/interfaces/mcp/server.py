@@ -18,7 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from tradelore.adapters.tools.catalogue import INSTRUCTIONS, TOOLS
 from tradelore.adapters.tools.desk import Desk
-from tradelore.adapters.tools.replies import with_notice
+from tradelore.adapters.tools.replies import for_a_model
 from tradelore.adapters.tools.tool import Json
 from tradelore.core.domain.values import shown
 
@@ -30,7 +30,7 @@ def server_at(desk: Desk) -> Server[Any]:
         return types.ListToolsResult(tools=listing(desk.may_write))
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return _result(with_notice(await _answer(desk, params.name, params.arguments or {})))
+        return _result(for_a_model(await _answer(desk, params.name, params.arguments or {})))
 
     return Server(
         "tradelore",

@@ -84,9 +84,7 @@ def labelled(session: Session, trade: Trade, known: StoredTrade) -> Trade:
     if trade.volatility != UNKNOWN:
         return trade
     regime, _ = regime_at(session, trade.symbol, to_microseconds(opened_at))
-    return replace(
-        trade, volatility=regime.volatility, trend=regime.trend if trade.trend == UNKNOWN else trade.trend
-    )
+    return replace(trade, **regime.under(trade.volatility, trade.trend)._asdict())
 
 
 def _ids_by_account(copies: Iterable[Copy]) -> Iterable[tuple[str, list[str]]]:

@@ -11,11 +11,9 @@ from tradelore.core.domain.events import Event
 from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.trade import FILL_PREFIX
 from tradelore.core.domain.values import from_microseconds
-from tradelore.core.operations.plans import CancelPlan
 from tradelore.service.fills import changed_trade, refolded
 from tradelore.service.imports.fills import Amendments
 from tradelore.service.imports.intake import BATCH_TRADES
-from tradelore.service.memory.plans import cancel_plan
 from tradelore.service.service import Service
 from tradelore.service.work import Work
 from tradelore.store import fills, log, trades
@@ -121,9 +119,8 @@ class _Undo:
         restored = len(rows) + self._refold(revisions)
         for body in self._amendments.bodies(BATCH_TRADES):
             revisions.append(work.record("import.refolded", {"import": self._id, **body}).sequence)
-        work.record("import.undone", {"import": self._id, "revisions": revisions})
-        for plan in self._closing.body["plans"]:
-            cancel_plan(work, CancelPlan(id=plan, reason="Its import was undone."))
+        body = {"import": self._id, "revisions": revisions, "plans": self._closing.body["plans"]}
+        work.record("import.undone", body)
         return Undone(
             id=self._id,
             removed=len(self._amendments.removed),

@@ -14,6 +14,7 @@ from tradelore.service.work import Work
 from tradelore.store import configuration, log, plans
 from tradelore.store.configuration import WHOLE_BOOK
 from tradelore.store.plans import PlanRow
+from tradelore.store.tracks import FOREVER
 
 ANY_AGENT = ""
 
@@ -40,10 +41,10 @@ def record_plan(work: Work, request: declared.CreatePlan, *, keeper: str | None)
         raise InputError("expires_at: is in the past; give a later time")
     if request.trigger.after and to_microseconds(request.trigger.after) >= expires_at:
         raise InputError("trigger.after: is past the plan's expiry; give the plan more days")
-    if (
-        sum(each.account == account for each in plans.listed(work.session, account, work.now))
-        >= MAX_ACTIVE_PLANS
-    ):
+    # Agents and operators each have their own room, so that an agent cannot crowd an operator's plan out.
+    active = plans.listed(work.session, account, work.now)
+    alike = [each for each in active if each.account == account and (each.keeper is None) == (keeper is None)]
+    if len(alike) >= MAX_ACTIVE_PLANS:
         raise ConflictError(f"account: has {MAX_ACTIVE_PLANS} active plans, which is the limit; cancel one")
     draft = work.draft()
     body = {
@@ -77,14 +78,21 @@ def cancel_plan(work: Work, request: declared.CancelPlan) -> Plan:
 def query_plans(work: Work, request: declared.PlansRequest) -> Plans:
     now = work.moment(request.as_of)
     rows = plans.listed(
-        work.session, request.account, now, ended=request.ended, limit=request.limit, offset=request.offset
+        work.session,
+        request.account,
+        now,
+        made_by=now if request.as_of else FOREVER,
+        ended=request.ended,
+        limit=request.limit,
+        offset=request.offset,
     )
     return Plans(tuple(_plans(work, rows, now)))
 
 
 def check_plans(work: Work, request: declared.CheckPlans) -> CheckedPlans:
     session, now = work.session, work.moment(request.as_of)
-    rows, aliases = plans.listed(session, request.account, now), configuration.aliases(session)
+    rows = plans.listed(session, request.account, now, made_by=now if request.as_of else FOREVER)
+    aliases = configuration.aliases(session)
     regime = stated_regime(session, request.symbol, request.volatility, request.trend, now)
     case = Circumstances(
         now, 0, request.symbol, request.side, request.signal, *regime, request.atr, request.entry_price

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from tradelore.core.gate.plans import Circumstances
 from tradelore.core.gate.risk import Track
 from tradelore.core.gate.rules.limit import place
 from tradelore.core.gate.stance import MISTAKE_WINDOW
@@ -11,7 +12,7 @@ from tradelore.core.operations.agent import QUERY_STATE, AgentState, StateReques
 from tradelore.core.operations.limits import Status, StatusRequest
 from tradelore.service.status import status
 from tradelore.service.work import Work
-from tradelore.store import configuration, tracks
+from tradelore.store import configuration, plans, tracks
 from tradelore.store.risk import mistakes_since
 
 
@@ -22,12 +23,18 @@ def query_state(work: Work, request: StateRequest) -> AgentState:
 
 
 def state_under(work: Work, account: str, constraints: Status) -> AgentState:
-    """A halt stops the account, and so does a limit that refuses entries on every symbol."""
+    """A halt stops the account, and so does a limit or a plan that refuses entries on every symbol."""
     refusals = [f"{place(halt.account)} is halted until an operator resumes" for halt in constraints.halts]
     refusals += [
         use.refusal.detail
         for use in constraints.limits
         if use.refusal and use.refusal.detail and not use.symbol
+    ]
+    applying = plans.bindings(work.session, account, Circumstances(work.now, 0), {})
+    refusals += [
+        f"plan {plan.id} says to skip every entry"
+        for plan in applying
+        if not (plan.unstated or plan.stake_factor)
     ]
     return affect_of(work, account, None, [f"{each[0].upper()}{each[1:]}." for each in refusals])
 

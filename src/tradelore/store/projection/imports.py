@@ -19,6 +19,11 @@ def close_import(session: Session, event: Event, prepared: upkeep.Prepared | Non
     _amend(session, event, min(added.values(), default=None))
 
 
+def _undo(session: Session, event: Event) -> None:
+    session.run_many("DELETE FROM plans WHERE id = ?", [(id,) for id in event.body["plans"]])
+    _amend(session, event)
+
+
 def _amend(session: Session, event: Event, since: int | None = None) -> None:
     """Apply what was held back until this event."""
     changes: upkeep.Changes = {}
@@ -85,6 +90,6 @@ EFFECTS = {
     ("import.fills", 1): _stage_fills,
     ("import.refolded", 1): None,
     ("import.closed", 1): close_import,
-    ("import.undone", 1): _amend,
+    ("import.undone", 1): _undo,
     ("sync.advanced", 1): _advance,
 }

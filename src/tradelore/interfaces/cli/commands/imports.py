@@ -167,7 +167,7 @@ def _show_undone(out: "Listing", undone: "Undone") -> None:
     parts = [f"removed {count(undone.removed, 'trade')}"]
     parts += [f"removed {count(undone.fills, 'fill')}"] * bool(undone.fills)
     parts += [f"put back {count(undone.restored, 'trade')}"] * bool(undone.restored)
-    parts += [f"cancelled {count(undone.plans, 'plan')}"] * bool(undone.plans)
+    parts += [f"removed {count(undone.plans, 'plan')}"] * bool(undone.plans)
     out.line(f"Undid import {undone.id}: {', '.join(parts)}.", "bold")
     if undone.kept:
         names = ", ".join(undone.kept[:_MAX_NAMED]) + ", ..." * (len(undone.kept) > _MAX_NAMED)
