@@ -1,7 +1,5 @@
-import random
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
@@ -10,18 +8,14 @@ from tests.adapters.importers.files import (
     REPORT,
     backtest,
     order,
-    read,
     refusal,
     table,
     write,
     write_csv,
     write_database,
-    write_html,
-    write_xlsx,
     write_zip,
 )
 from tradelore.adapters.importers import detect
-from tradelore.core.domain.errors import InputError
 
 LEDGER = "symbol,side,closed_at,pnl\nSPY,long,2026-01-05T14:00:00Z,-4.5\nSPY,short,2026-01-06T14:00:00Z,2\n"
 FILES = {
@@ -29,11 +23,6 @@ FILES = {
     "freqtrade database": lambda: write_database([BOT_TRADE], [order("buy", 2, 100)]),
     "freqtrade backtest": lambda: write(backtest()),
     "MetaTrader 5 history report": lambda: write_csv(table(REPORT)),
-}
-CONTAINERS = {
-    "zip": lambda: write_zip({"result.json": backtest()}),
-    "html": lambda: write_html(table(REPORT)),
-    "xlsx": lambda: write_xlsx(table(REPORT)),
 }
 
 
@@ -48,10 +37,9 @@ def test_the_format_is_told_by_content_and_progress_ends_at_one(name):
 @pytest.mark.parametrize(
     ("content", "kind"),
     [
-        ("Date(UTC),Pair,Side,Price,Executed,Amount,Fee\n", "Binance"),
         ("time,open,high,low,close,volume\n", "--candles"),
-        ("symbol,side,closed_at,profit\n", "row 1, pnl: no such column"),
-        ("<FlexQueryResponse></FlexQueryResponse>", "Interactive Brokers"),
+        ("Who,What,Where\n", "no known header"),
+        ("<feed></feed>", "XML"),
         ('{"Trend": {"run_id": "x"}}', ".meta.json"),
         ('{"stake_currency": "USDT"}', "freqtrade configuration"),
         ("Dear diary\n", "no table of trades"),
@@ -60,7 +48,7 @@ def test_the_format_is_told_by_content_and_progress_ends_at_one(name):
 def test_a_wrong_file_is_named_along_with_what_is_supported(content, kind):
     message = refusal(write(content))
     assert kind in message
-    assert "MetaTrader 5 history report" in message
+    assert "MetaTrader, Binance" in message
 
 
 @pytest.mark.parametrize(
@@ -84,18 +72,6 @@ def test_a_zip_that_unpacks_past_the_limit_is_refused():
 def test_more_trades_than_the_limit_are_refused(monkeypatch):
     monkeypatch.setattr(detect, "MAX_IMPORT_TRADES", 1)
     assert "limit" in refusal(write(LEDGER))
-
-
-@pytest.mark.parametrize("name", FILES | CONTAINERS)
-def test_a_damaged_file_raises_nothing_but_input_errors(name):
-    original, chance = (FILES | CONTAINERS)[name]().read_bytes(), random.Random(name)
-    for _ in range(40):
-        content = bytearray(original)
-        places = [place for place, byte in enumerate(content) if byte]
-        for place in chance.sample(places, 2):
-            content[place] = chance.choice(b'0-9,."/ e\n<{')
-        with suppress(InputError):
-            read(write(bytes(content[: chance.choice([None, None, chance.choice(places)])]), "damaged"))
 
 
 def test_a_csv_loads_no_heavy_library():

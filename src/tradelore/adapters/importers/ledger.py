@@ -8,7 +8,7 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date
 from functools import lru_cache, partial
@@ -16,6 +16,7 @@ from typing import Any
 
 from tradelore.adapters.importers.identity import Occurrences, fingerprint
 from tradelore.adapters.importers.options import Options
+from tradelore.adapters.importers.reading.money import MoneyReader
 from tradelore.adapters.importers.reading.numbers import NumberReader
 from tradelore.adapters.importers.reading.record import source_trade
 from tradelore.adapters.importers.reading.table import Header, Table, find_header
@@ -40,9 +41,9 @@ Parser = Callable[[str], Any]
 
 REQUIRED = ("symbol", "side", "closed_at", "pnl")
 _TIMES = ("opened_at", "closed_at")
-_AMOUNTS = ("entry_price", "exit_price", "stop_price", "fees", "pnl")
-_SIZES = ("quantity", "stake", "leverage")
-_NUMBERS = (*_AMOUNTS, *_SIZES, "pnl_r", "confidence")
+_PRICES = ("entry_price", "exit_price", "stop_price")
+_SIZES = ("quantity", "leverage")
+_NUMBERS = (*_PRICES, *_SIZES, "stake", "fees", "pnl", "pnl_r", "confidence")
 _LABELS: dict[str, Parser] = {
     "account": parse_label,
     "symbol": parse_symbol,
@@ -56,14 +57,30 @@ _LABELS: dict[str, Parser] = {
 }
 COLUMNS = ("id", *_LABELS, *_TIMES, *_NUMBERS, "rationale")
 
-_TOTALS = re.compile(r"(?:grand |sub)?(?:totals?|sum):?", re.IGNORECASE)
+TOTALS = re.compile(
+    r"(?:(?:grand |sub)?(?:totals?|sum)(?: [a-z&/ ]{1,20})?"
+    r"|totale|summe|gesamt|suma|итого|всего|合计|合計):?",
+    re.IGNORECASE,
+)
 _as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def parse_composed(parse: Parser, cell: str) -> Any:
+    """macOS stores an accent apart from its letter, which must not make another signal or id."""
+    return parse(unicodedata.normalize("NFC", str(cell)))
+
+
+def _label(parse: Parser, cell: str) -> Any:
+    return parse_composed(parse, str(cell).replace("\N{NO-BREAK SPACE}", " "))
+
+
+LABELS: dict[str, Parser] = {name: partial(_label, parse) for name, parse in _LABELS.items()}
 
 
 def read_ledger(table: Table, options: Options) -> History | None:
     """None if the table is not a ledger."""
     header = find_header(table, COLUMNS, len(REQUIRED))
-    if header is None or not header.columns.keys() >= set(REQUIRED):
+    if options.columns or header is None or not header.columns.keys() >= set(REQUIRED):
         return None
     if header.has_more_rows_than(MAX_IMPORT_TRADES):
         raise table.source.error(f"holds more than {MAX_IMPORT_TRADES:,} rows, which is the limit; split it")
@@ -73,11 +90,13 @@ def read_ledger(table: Table, options: Options) -> History | None:
 def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
     source = header.table.source
     times = TimeReader(source, options, partial(header.cells_under, _TIMES))
-    parsers = _parsers(header, times)
+    numbers = NumberReader(partial(header.cells_under, _NUMBERS), header.table.separator)
+    money = MoneyReader(source, numbers, options.currency)
+    parsers = _parsers(times, numbers, money)
     plan = [(name, at, parsers[name], name in REQUIRED) for name, at in header.columns.items()]
-    note_names = _note_names(header)
-    if note_names and (lacking := [name for name in ("signal", "opened_at") if name not in header.columns]):
-        kept = ", ".join(list(note_names.values())[:10])
+    noted = note_names(header.cells, header.columns.values())
+    if noted and (lacking := [name for name in ("signal", "opened_at") if name not in header.columns]):
+        kept = ", ".join(list(noted.values())[:10])
         source.warn(f"There is no column named {' or '.join(lacking)}. These are kept only as notes: {kept}.")
     ids = _DerivedIds(header, options)
     for number, cells in header.body(options.progress):
@@ -88,12 +107,16 @@ def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
                     fields[name] = parse(cell)
                 elif required:
                     raise ValueError("is empty; every row is a closed trade and needs one")
-            if note_names or len(cells) > len(header.cells):
+            if noted or len(cells) > len(header.cells):
                 name = "notes"
-                fields[name] = _notes(note_names, cells, len(header.cells))
+                fields[name] = notes_of(noted, cells, len(header.cells))
+            name = "pnl"
+            fields["currency"] = money.currency(fields.get("currency"))
         except ValueError as error:
             if not _is_totals_row(header, cells):
                 raise source.error(error, f"row {number}", name) from None
+            money.forget()
+            source.skip("totals")
             source.warn(f"Row {number} holds totals and was left out.")
             continue
         if options.timezone and "opened_at" in fields and fields["closed_at"] < fields["opened_at"]:
@@ -103,45 +126,42 @@ def _trades(header: Header, options: Options) -> Iterator[SourceTrade]:
         if "id" not in fields:
             fields["id"] = ids.next(fields, cells)
         yield source_trade(source, f"row {number}", fields)
-    last_column = len(header.cells) - 1
-    if header.table.may_end_mid_cell and last_column in map(header.columns.get, (*_NUMBERS, *_TIMES)):
-        source.warn("The last row has no line end; check that its last value was not cut off.")
+    warn_of_cut_off(header, map(header.columns.get, (*_NUMBERS, *_TIMES)))
 
 
-def _parsers(header: Header, times: TimeReader) -> dict[str, Parser]:
-    numbers = NumberReader(partial(header.cells_under, _NUMBERS), header.table.separator)
+def warn_of_cut_off(header: Header, figures: Iterable[int | None]) -> None:
+    """`figures` are the positions of numbers and times, which still read as such when cut short."""
+    if header.table.may_end_mid_cell and len(header.cells) - 1 in figures:
+        header.table.source.warn("The last row has no line end; check that its last value was not cut off.")
+
+
+def _parsers(times: TimeReader, numbers: NumberReader, money: MoneyReader) -> dict[str, Parser]:
     return {
-        **{name: lru_cache(maxsize=4096)(partial(_label, parse)) for name, parse in _LABELS.items()},
+        **{name: lru_cache(maxsize=4096)(parse) for name, parse in LABELS.items()},
         **dict.fromkeys(_TIMES, times.read),
-        **dict.fromkeys(_AMOUNTS, numbers.read),
+        **dict.fromkeys(_PRICES, money.price),
         **dict.fromkeys(_SIZES, numbers.read_positive),
-        "id": partial(_composed, parse_label),
+        "pnl": money.result,
+        "fees": money.cost,
+        "stake": money.stake,
+        "id": partial(parse_composed, parse_label),
         "pnl_r": numbers.read_float,
         "confidence": lambda cell: parse_confidence(numbers.read(cell)),
-        "rationale": partial(_composed, parse_text),
+        "rationale": partial(parse_composed, parse_text),
     }
 
 
-def _composed(parse: Parser, cell: str) -> Any:
-    """macOS stores an accent apart from its letter, which must not make another signal or id."""
-    return parse(unicodedata.normalize("NFC", str(cell)))
-
-
-def _label(parse: Parser, cell: str) -> Any:
-    return _composed(parse, cell.replace("\N{NO-BREAK SPACE}", " "))
-
-
-def _note_names(header: Header) -> dict[int, str]:
+def note_names(headings: Sequence[str], known: Collection[int]) -> dict[int, str]:
     names: dict[int, str] = {}
-    known, taken = set(header.columns.values()), set[str]()
-    for position, cell in enumerate(header.cells):
+    taken: set[str] = set()
+    for position, cell in enumerate(headings):
         if position not in known:
             names[position] = cell if cell and cell not in taken else f"{cell} column {position + 1}".strip()
             taken.add(cell)
     return names
 
 
-def _notes(names: dict[int, str], cells: list[str], header_width: int) -> str | None:
+def notes_of(names: dict[int, str], cells: Sequence[str], header_width: int) -> str | None:
     notes = {name: cells[position] for position, name in names.items() if cells[position]}
     for position in range(header_width, len(cells)):  # A worksheet's row can outrun its header.
         if cells[position]:
@@ -151,7 +171,7 @@ def _notes(names: dict[int, str], cells: list[str], header_width: int) -> str | 
 
 def _is_totals_row(header: Header, cells: list[str]) -> bool:
     telling = (cells[header.columns[name]] for name in ("side", "closed_at"))
-    return any(map(_TOTALS.fullmatch, cells)) and all(not cell or _TOTALS.fullmatch(cell) for cell in telling)
+    return any(map(TOTALS.fullmatch, cells)) and all(not cell or TOTALS.fullmatch(cell) for cell in telling)
 
 
 class _DerivedIds:

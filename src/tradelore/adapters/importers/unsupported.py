@@ -1,44 +1,36 @@
-"""Says what a file that cannot be imported seems to be, and what to give instead."""
+"""Says what a file that cannot be imported seems to be, and what to give instead.
+
+A vendor's wrong exports are named by that vendor's importer.
+"""
 
 import re
 from collections.abc import Sequence
 
-from tradelore.adapters.importers.ledger import COLUMNS, REQUIRED
-from tradelore.adapters.importers.metatrader.layout import is_tester_report
+from tradelore.adapters.importers.reading.numbers import is_number
 from tradelore.adapters.importers.reading.source import Source
-from tradelore.adapters.importers.reading.table import Table, column_key, find_header
+from tradelore.adapters.importers.reading.table import Table, column_key
 from tradelore.core.domain.errors import InputError
 
 _SUPPORTED = (
-    f"Tradelore reads a ledger (CSV or XLSX with the columns {', '.join(REQUIRED)}), "
-    "a freqtrade database or backtest result, a MetaTrader 5 history report and a "
-    "tradememory-protocol database"
+    "Tradelore reads histories from MetaTrader, Binance, Bybit, Hyperliquid, Interactive Brokers, "
+    "TradingView, NinjaTrader, QuantConnect, freqtrade and tradememory-protocol, and journals with a row "
+    "for each trade's symbol, side, closing time and result"
 )
-# Cells that one row of such a file has.
-_SIGNATURES = (
-    ("a MetaTrader 4 statement", ("Ticket", "Open Time", "Size", "Item")),
-    ("a list of MetaTrader 5 deals from its Python API", ("ticket", "position_id", "time_msc")),
-    ("the Deals table of a MetaTrader 5 report without the rest", ("Deal", "Direction", "Balance")),
-    ("an MQL5 signal's history", ("Time", "Type", "Volume", "S/L", "T/P", "Profit")),
-    ("a Binance transaction history", ("UTC_Time", "Operation", "Coin", "Change")),
-    ("a Binance trade history", ("Price", "Fee", "Fee Coin")),
-    ("a Binance trade history", ("Date(UTC)", "Pair", "Executed")),
-    ("a Bybit export", ("Contracts", "Closed P&L")),
-    ("a Hyperliquid export", ("Coin", "Closed PnL")),
-    ("an Interactive Brokers statement", ("Header", "DataDiscriminator")),
-    ("an Interactive Brokers statement", ("Statement", "Header", "Field Name")),
-    ("an Interactive Brokers statement", ("BOF",)),
-    ("a TradingView list of trades", ("Trade #", "Signal")),
-    ("a NinjaTrader export", ("Instrument", "Market pos.")),
-    ("a file of candles, which belongs after --candles", ("open", "high", "low", "close")),
-)
+_FOREIGN = {
+    b"%PDF": "is a PDF; export the history as XLSX, HTML or CSV",
+    b"\x37\x7f\x06": "is a database's write-ahead log; give the database beside it, without -wal",
+    b"ARROW1": "is a Feather file, which holds no trades; give the backtest's .zip or .json",
+    b"Rar!\x1a": "is a RAR archive; unpack it and give the history itself",
+    b"7z\xbc\xaf": "is a 7z archive; unpack it and give the history itself",
+    b"PAR1\x15": "is a Parquet file; save its table as CSV",
+    b"\x89PNG": "is a picture; export the history as XLSX, HTML or CSV",
+    b"\xff\xd8\xff": "is a picture; export the history as XLSX, HTML or CSV",
+}
+_CANDLES = {"open", "high", "low", "close"}
 _JSON_KEYS = (
     ("freqtrade's pointer to its latest backtest result", "latest_backtest"),
     ("a freqtrade configuration", "stake_currency"),
-    ("a QuantConnect result", "rollingwindow"),
-    ("a QuantConnect result", "totalperformance"),
 )
-_TESTER = "a MetaTrader Strategy Tester report, not an account's history"
 _HTML = re.compile(r"<(?:!doctype html|html|body|table|tr)\b", re.IGNORECASE)
 
 
@@ -46,22 +38,31 @@ def refusal(source: Source, kind: str) -> InputError:
     return source.error(f"seems to be {kind}; it cannot be imported. {_SUPPORTED}")
 
 
-def table_refusal(source: Source, tables: Sequence[Table]) -> InputError:
-    if any(map(is_tester_report, tables)):
-        return refusal(source, _TESTER)
-    rows = [set(map(column_key, cells)) for table in tables for _, cells in table.head]
-    for kind, names in _SIGNATURES:
-        if any(row.issuperset(map(column_key, names)) for row in rows):
-            return refusal(source, kind)
-    for table in tables:
-        if header := find_header(table, COLUMNS, 2):
-            missing = ", ".join(name for name in REQUIRED if name not in header.columns)
-            problem = f"no such column; add or rename it if this is meant as a ledger. {_SUPPORTED}"
-            return source.error(problem, f"row {header.number}", missing)
-    is_table = any(len(row) > 2 for row in rows)
-    return refusal(
-        source, "a table with no known header" if is_table else "a document with no table of trades"
+def refuse_foreign(source: Source) -> None:
+    with source.open() as (content, _):
+        start = content.read(16)
+    for magic, problem in _FOREIGN.items():
+        if start.startswith(magic):
+            raise source.error(problem)
+
+
+def describe_tables(tables: Sequence[Table]) -> str | None:
+    """None if they may be a journal, which can have a sheet of candles beside it."""
+    has_candles = (
+        any(_CANDLES.issubset(map(column_key, cells)) for _, cells in table.head) for table in tables
     )
+    return "a file of candles, which belongs after --candles" if tables and all(has_candles) else None
+
+
+def table_refusal(source: Source, tables: Sequence[Table]) -> InputError:
+    wide = next((cells for table in tables for _, cells in table.head if sum(map(bool, cells)) > 2), None)
+    if wide is None:
+        return refusal(source, "a document with no table of trades")
+    if any(map(is_number, wide)):
+        kind, example = "has no header", "by number, such as --map symbol=1 --map side=2"
+    else:
+        kind, example = "has no known header", "such as --map symbol=Name --map pnl=Money"
+    return source.error(f"{kind}. If each row is a whole trade, name its columns, {example}. {_SUPPORTED}")
 
 
 def describe_json(document: object) -> str:
@@ -72,23 +73,9 @@ def describe_json(document: object) -> str:
                 return kind
         if any(isinstance(value, dict) and "run_id" in value for value in document.values()):
             return "the .meta.json beside a freqtrade backtest result, not the result"
-    return "JSON that is not a freqtrade backtest result"
+    return "JSON in a layout that is not known"
 
 
 def describe_markup(start: str) -> str | None:
     """None for an HTML page that may hold a history."""
-    if "<title>Strategy Tester" in start:
-        return _TESTER
-    if "<title>Statement:" in start:
-        return "a MetaTrader 4 statement"
-    if "<FlexQueryResponse" in start:
-        return "an Interactive Brokers Flex statement"
-    if "urn:schemas-microsoft-com:office:spreadsheet" in start:
-        return "a workbook in Excel's old XML format, which needs saving as XLSX"
-    return None if _HTML.search(start) else "an XML file"
-
-
-def describe_archive(names: Sequence[str]) -> str:
-    if "content.xml" in names:
-        return "an OpenDocument file, which needs saving as XLSX or CSV"
-    return "a zip with no backtest result in it, which needs unpacking first"
+    return None if _HTML.search(start) else "XML in a layout that is not known"

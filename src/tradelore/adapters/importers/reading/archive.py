@@ -5,9 +5,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from tradelore.adapters.importers.reading.source import MAX_DOCUMENT_BYTES, MEGABYTE, Source
+from tradelore.adapters.importers.reading.source import MAX_DOCUMENT_BYTES, MEGABYTE, Source, container_of
 from tradelore.core.domain.errors import InputError
 
 MAX_UNPACKED_BYTES = 1024 * MEGABYTE
@@ -48,11 +49,26 @@ def member_names(source: Source) -> list[str]:
 
 
 def json_members(source: Source, names: Sequence[str]) -> list[tuple[str, bytes]]:
-    """The name and content of each JSON file, apart from the hidden ones that macOS adds."""
-    wanted = [name for name in names if name.lower().endswith(".json") and "/." not in f"/{name}"]
+    """The name and content of each JSON file."""
+    wanted = [name for name in _visible(names) if name.lower().endswith(".json")]
     with damage_reported(source), ZipFile(source.path) as archive:
         source.require_at_most(sum(archive.getinfo(name).file_size for name in wanted), MAX_DOCUMENT_BYTES)
         return [(name, _content(archive, name)) for name in wanted]
+
+
+def only_member(source: Source, names: Sequence[str]) -> Source | None:
+    """The file in an archive that holds just one, as exchanges deliver their exports."""
+    visible = _visible(names)
+    if len(visible) != 1:
+        return None
+    with damage_reported(source), ZipFile(source.path) as archive, archive.open(visible[0]) as member:
+        is_text = container_of(member.read(16)) == "plain"
+    return replace(source, member=visible[0]) if is_text else None
+
+
+def _visible(names: Sequence[str]) -> list[str]:
+    """Without the hidden files that macOS adds."""
+    return [name for name in names if "/." not in f"/{name}"]
 
 
 def _content(archive: ZipFile, name: str) -> bytes:

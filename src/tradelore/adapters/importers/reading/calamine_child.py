@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import date
 
 _MEMORY_BYTES = 2 * 2**30
+_MAX_CELLS = 10_000_000
 
 
 def main() -> None:
@@ -22,9 +23,13 @@ def main() -> None:
         with suppress(ValueError, OSError):  # The limit is already lower, or the system has none.
             resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
-    sheets = []
+    sheets, cells = [], 0
     for name in workbook.sheet_names:
-        rows = enumerate(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
+        sheet = workbook.get_sheet_by_name(name)
+        last_row, last_column = sheet.end or (0, 0)
+        if (cells := cells + (last_row + 1) * (last_column + 1)) > _MAX_CELLS:
+            sys.exit("too many cells")
+        rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
         sheets.append((name, [(number, row) for number, row in rows if row.count("") < len(row)]))
     sys.stdout.write(json.dumps(sheets, default=_text))
 

@@ -14,6 +14,12 @@ _SIGNS = {
         "₿": "BTC", "zł": "PLN", "Kč": "CZK", "kr": "SEK NOK DKK", "kr.": "DKK SEK NOK", "Rp": "IDR",
     }.items()
 }  # fmt: skip
+_COMMON_CODES = frozenset(
+    (
+        *(code for codes in _SIGNS.values() for code in codes),
+        *("CHF", "ZAR", "HUF", "RON", "AED", "MYR", "ETH"),
+    )
+)
 # Units in which traders also write results, and magnitudes. Neither is money.
 _NO_MONEY = "PIPS?|PTS?|POINTS?|TICKS?|LOTS?|PCT|BPS|MIO|MLN|MIL|NAN|INF"
 _UNIT = "|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True))) + rf"|(?!{_NO_MONEY})[A-Z]{{3,10}}"
@@ -35,3 +41,8 @@ def codes_of(unit: str) -> tuple[str, ...]:
 
 def may_be_same(unit: str, other: str) -> bool:
     return unit == other or not set(codes_of(unit)).isdisjoint(codes_of(other))
+
+
+def is_currency(text: str) -> bool:
+    """A sign or a common code. Any capitals beside a number are a code, but those in a heading may not be."""
+    return text in _SIGNS or text in _COMMON_CODES

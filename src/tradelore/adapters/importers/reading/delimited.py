@@ -8,7 +8,16 @@ from functools import partial
 from itertools import islice
 
 from tradelore.adapters.importers.options import Progress
-from tradelore.adapters.importers.reading.table import HEAD_ROWS, ROWS_PER_REPORT, Rows, Table, head_of
+from tradelore.adapters.importers.reading.table import (
+    HEAD_ROWS,
+    LONG_CELL,
+    MAX_COLUMNS,
+    ROWS_PER_REPORT,
+    Rows,
+    Table,
+    head_of,
+    require_within_limits,
+)
 from tradelore.adapters.importers.reading.text import Text
 
 _SEPARATORS = ",;\t|"
@@ -54,12 +63,16 @@ def _rows(text: Text, separator: str, progress: Progress | None) -> Rows:
         try:
             reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
             for number, cells in enumerate(reader, 1):
+                if len(cells) > MAX_COLUMNS:  # The csv module has the same limit on a cell as we do.
+                    require_within_limits(text.source, number, cells)
                 trimmed = list(map(str.strip, cells))
                 if any(trimmed):
                     yield number, trimmed
                 if progress and not number % ROWS_PER_REPORT:
                     progress(fraction_read())
         except csv.Error as error:
+            if "field limit" in str(error):
+                raise text.source.error(f"{LONG_CELL}, or close its quote", f"row {number + 1}") from None
             raise text.source.error(
                 f"is cut off or has a stray quote ({error}); close each quote, and double an inner one",
                 f"row {number + 1}",

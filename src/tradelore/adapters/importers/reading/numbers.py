@@ -23,6 +23,7 @@ _SPELLINGS = {
     for mark, other in (".,", ",.")
 }
 _PLAIN = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,19})?").fullmatch
+_LONGEST = 400
 _ZERO = Decimal(0)
 _NAMES = {".": "point", ",": "comma"}
 
@@ -95,12 +96,19 @@ class NumberReader:
         )
 
 
+def is_number(cell: str) -> bool:
+    """In any locale, with or without a currency."""
+    return bool(_possible_marks(_tidied(cell)[0]))
+
+
 def rounded(number: Decimal) -> Decimal:
     """To the fifteen digits that a float holds for certain: -0.011314290000000001 is -0.01131429."""
     return Decimal(f"{float(number):.15g}")
 
 
 def _tidied(cell: str) -> tuple[str, str | None]:
+    if len(cell) > _LONGEST:
+        return "", None
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_MINUS_SIGNS)
     text, unit = split_unit(text)
     if text[:2] in ("- ", "+ "):

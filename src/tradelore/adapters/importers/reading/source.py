@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
+from zipfile import BadZipFile, ZipFile
 
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.history import Remarks
@@ -20,6 +21,8 @@ MEGABYTE = 2**20
 MAX_FILE_BYTES = 2048 * MEGABYTE
 MAX_DOCUMENT_BYTES = 256 * MEGABYTE
 """For JSON and HTML, which are held in memory whole."""
+MAX_NESTING = 200
+TOO_DEEP = f"is nested more than {MAX_NESTING} deep, which is the limit; export it again"
 
 Container = Literal["plain", "gzip", "zip", "sqlite", "xls"]
 
@@ -30,11 +33,6 @@ _CONTAINERS: dict[bytes, Container] = {
     b"\x1f\x8b": "gzip",
     b"\xd0\xcf\x11\xe0": "xls",
 }
-_UNREADABLE = {
-    b"%PDF": "is a PDF; export the history as XLSX, HTML or CSV",
-    b"\x37\x7f\x06": "is a database's write-ahead log; give the database beside it, without -wal",
-    b"ARROW1": "is a Feather file, which holds no trades; give the backtest's .zip or .json",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +41,8 @@ class Source:
     size_bytes: int
     container: Container
     remarks: Remarks = field(default_factory=Remarks)
+    member: str | None = None
+    """The one file in a zip, which is then the content."""
 
     @property
     def name(self) -> str:
@@ -76,14 +76,24 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[tuple[BufferedIOBase, BufferedIOBase]]:
-        """The content, unpacked if it is gzip, and the file beneath it, whose position is the progress."""
+        """The content, unpacked, and the file beneath it, whose position is the progress."""
         try:
             with self.path.open("rb") as file:
-                yield gzip.GzipFile(fileobj=file) if self.container == "gzip" else file, file
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise self.error("is a cut-off or damaged gzip file; copy or export it again") from None
+                if self.member is None:
+                    yield gzip.GzipFile(fileobj=file) if self.container == "gzip" else file, file
+                else:
+                    with ZipFile(file) as archive, archive.open(self.member) as content:
+                        yield cast(BufferedIOBase, content), file
+        except (EOFError, zlib.error, gzip.BadGzipFile, BadZipFile):
+            raise self.error(
+                f"is a cut-off or damaged {self.container} file; copy or export it again"
+            ) from None
         except OSError as error:
             raise self.error(f"cannot be read: {error.strerror or error}") from None
+
+
+def container_of(start: bytes) -> Container:
+    return next((kind for magic, kind in _CONTAINERS.items() if start.startswith(magic)), "plain")
 
 
 def open_source(path: Path) -> Source:
@@ -99,12 +109,8 @@ def open_source(path: Path) -> Source:
         raise InputError(f"{path}: there is no such file; check the path") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
-    container = next((kind for magic, kind in _CONTAINERS.items() if start.startswith(magic)), None)
-    source = Source(path, status.st_size, container or "plain")
+    source = Source(path, status.st_size, container_of(start))
     if not start:
         raise source.error("is empty; export it again")
-    for magic, problem in _UNREADABLE.items():
-        if start.startswith(magic):
-            raise source.error(problem)
     source.require_at_most(source.size_bytes, MAX_FILE_BYTES)
     return source

@@ -16,6 +16,10 @@ from tradelore.adapters.importers.reading.source import Source
 
 HEAD_ROWS = 50
 ROWS_PER_REPORT = 4096
+MAX_COLUMNS = 2000
+MAX_CELL_CHARACTERS = 131_072
+
+LONG_CELL = f"has a cell of more than {MAX_CELL_CHARACTERS:,} characters, which is the limit; shorten it"
 
 T = TypeVar("T")
 Row = tuple[int, list[str]]
@@ -77,6 +81,14 @@ class Header:
         return (cells[position] for _, cells in self.body() for position in positions)
 
 
+def require_within_limits(source: Source, number: int, cells: Sequence[str]) -> None:
+    if len(cells) > MAX_COLUMNS:
+        problem = f"has more than {MAX_COLUMNS:,} columns, which is the limit; remove some"
+        raise source.error(problem, f"row {number}")
+    if max(map(len, cells), default=0) > MAX_CELL_CHARACTERS:
+        raise source.error(LONG_CELL, f"row {number}")
+
+
 def misfit(width: int, header_width: int, separator: str) -> str:
     if width < header_width:
         return (
@@ -99,6 +111,8 @@ def reported(items: Sequence[T], progress: Progress | None) -> Iterator[T]:
 
 def held_table(source: Source, held: Sequence[Row], sheet: str | None = None) -> Table:
     """A table of rows that are already in memory."""
+    for number, cells in held:
+        require_within_limits(source, number, cells)
 
     def rows(progress: Progress | None) -> Rows:
         return ((number, list(cells)) for number, cells in reported(held, progress))

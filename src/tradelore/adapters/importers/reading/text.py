@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tradelore.adapters.importers.reading.source import MAX_DOCUMENT_BYTES, MAX_FILE_BYTES, MEGABYTE, Source
+from tradelore.adapters.importers.reading.source import (
+    MAX_DOCUMENT_BYTES,
+    MAX_FILE_BYTES,
+    MAX_NESTING,
+    MEGABYTE,
+    TOO_DEEP,
+    Source,
+)
 
 _START_CHARACTERS = 65_536
 _MARKS = (
@@ -82,12 +89,25 @@ def open_text(source: Source) -> Text:
 
 def parse_json(source: Source, document: str | bytes, *where: str) -> object:
     try:
-        return json.loads(document)
+        parsed = json.loads(document)
     except json.JSONDecodeError as error:
         problem = f"the JSON is cut off or damaged ({error.msg}); copy or export the file again"
         raise source.error(problem, *where, f"line {error.lineno}, column {error.colno}") from None
-    except (ValueError, RecursionError):
-        raise source.error("the JSON is damaged or nested too deeply; export it again", *where) from None
+    except ValueError:
+        raise source.error("the JSON is damaged; export it again", *where) from None
+    except RecursionError:
+        raise source.error(TOO_DEEP, *where) from None
+    if _is_too_deep(parsed):
+        raise source.error(TOO_DEEP, *where)
+    return parsed
+
+
+def _is_too_deep(document: object) -> bool:
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(MAX_NESTING):
+        inner = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [value for values in inner for value in values if type(value) in (dict, list)]
+    return bool(level)
 
 
 def _guess_encoding(source: Source, sample: bytes) -> str:

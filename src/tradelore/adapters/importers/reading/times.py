@@ -18,10 +18,12 @@ _MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _CLOCK = (
-    r"(?:(?:[,;] ?| (?:at |- |@ )?|t)(?P<hour>\d\d?(?=:)|\d\d(?=\d{4}(?!\d))):?(?P<minute>\d\d)"
+    r"(?:(?:[,;] ?| (?:at |- |@ )?|t)"
+    r"(?P<hour>\d\d?(?=:)|\d\d(?=\d{4}(?!\d))):?(?P<minute>\d\d)"
     r"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?:(?P<half>[ap])\.? ?m\.?)?"
-    r" ?\(?(?P<zone>z|[a-z]{2,5}|[a-z]+(?:/[a-z_]+){1,2})? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?\)?)?"
+    r" ?\(?(?P<zone>z|[a-z]{2,5}|[a-z]+(?:/[a-z_]+){1,2})? ?"
+    r"(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?\)?)?"
 )
 _YEAR_LAST = re.compile(r"(?P<first>\d\d?)[./-](?P<next>\d\d?)[./-](?P<year>\d{4}|\d\d)" + _CLOCK)
 _SPELLINGS = (

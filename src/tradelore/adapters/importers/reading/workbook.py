@@ -8,7 +8,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date
 from functools import partial
 from itertools import islice
@@ -20,7 +20,16 @@ from zipfile import ZipFile
 from tradelore.adapters.importers.options import Progress
 from tradelore.adapters.importers.reading.archive import damage_reported
 from tradelore.adapters.importers.reading.source import MEGABYTE, Source
-from tradelore.adapters.importers.reading.table import NumberCell, Rows, Table, head_of, held_table
+from tradelore.adapters.importers.reading.table import (
+    MAX_COLUMNS,
+    NumberCell,
+    Rows,
+    Table,
+    head_of,
+    held_table,
+    require_within_limits,
+)
+from tradelore.core.domain.errors import InputError
 
 WORKBOOK_MEMBERS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
 MAX_WHOLE_BYTES = 128 * MEGABYTE
@@ -38,7 +47,11 @@ def workbook_tables(source: Source) -> list[Table]:
                 _refuse_document_type(source, part)
         if WORKBOOK_MEMBERS[0] not in archive.namelist():
             return _whole_tables(source)
-    with _sheets(source) as sheets:
+    with ExitStack() as stack:
+        try:
+            sheets = stack.enter_context(_sheets(source))
+        except InputError:  # Some exporters write styles that openpyxl rejects, and calamine ignores.
+            return _whole_tables(source)
         return [
             Table(
                 source,
@@ -56,11 +69,15 @@ def _whole_tables(source: Source) -> list[Table]:
     with source.open() as (_, file):
         try:
             child = subprocess.run(
-                command, stdin=file, capture_output=True, timeout=MAX_WHOLE_SECONDS, check=True
+                command, stdin=file.fileno(), capture_output=True, timeout=MAX_WHOLE_SECONDS, check=True
             )
         except subprocess.SubprocessError:
             raise source.error(
-                "is a damaged, oversized or password-protected workbook; save it as plain XLSX or CSV"
+                "is a cut-off or damaged workbook, or is too large or has a password; save it as XLSX or CSV"
+            ) from None
+        except OSError as error:
+            raise source.error(
+                f"cannot be read without starting Python again ({error}); save it as CSV"
             ) from None
     tables = []
     for name, rows in json.loads(child.stdout):
@@ -120,8 +137,11 @@ def _rows(source: Source, sheet: Any, progress: Progress | None) -> Rows:
         for number, values in batch:
             if number > MAX_SHEET_ROWS:
                 raise source.error(f"has a sheet of more than {MAX_SHEET_ROWS:,} rows; save it as CSV")
-            cells = list(map(_cell, values))
+            # Formatting alone can stretch a row to the sheet's edge.
+            is_stretched = len(values) > MAX_COLUMNS and not any(values[MAX_COLUMNS:])
+            cells = list(map(_cell, values[:MAX_COLUMNS] if is_stretched else values))
             if any(cells):
+                require_within_limits(source, number, cells)
                 yield number, cells
         if progress and stated_rows:
             progress(min(1.0, number / stated_rows))
