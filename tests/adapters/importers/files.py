@@ -12,6 +12,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from tests.conftest import SHARED
 from tradelore.adapters.importers.detect import read_history
 from tradelore.core.domain.errors import InputError
 from tradelore.service.books import scratch_book
@@ -34,6 +35,14 @@ def imported(*paths, **options):
             reply = import_histories(service, [read_history(Path(path), **options)])
         with service.reading() as work:
             return [each.trade for each in Picker(work.session).page(NEWEST_FIRST, 10**6)][::-1], reply
+
+
+def real_samples():
+    """The manifest's cases. With no folder there is one, so that the `shared` fixture skips it by name."""
+    manifest = SHARED / "samples" / "manifest.json"
+    if not manifest.exists():
+        return [{"path": "absent"}]
+    return [case for case in json.loads(manifest.read_text(encoding="utf-8")) if case["expect"]]
 
 
 def trades_in(path, **options):
@@ -189,3 +198,39 @@ BACKTEST_TRADE = {
 def backtest(trades=(BACKTEST_TRADE,), strategies=("Trend",), **settings):
     result = {"stake_currency": "USDT", "timeframe": "4h", "backtest_run_start_ts": 1_770_000_000}
     return json.dumps({"strategy": dict.fromkeys(strategies, result | {"trades": trades} | settings)})
+
+
+def write_ods(rows, prologue=""):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = (
+        f"{prologue}<office:document-content {spaces}><office:body><office:spreadsheet>"
+        f'<table:table table:name="Log">{body}</table:table>'
+        "</office:spreadsheet></office:body></office:document-content>"
+    )
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return write_zip({"mimetype": kind, "META-INF/manifest.xml": "<m/>", "content.xml": content}, "log.ods")
+
+
+def write_excel_xml(rows, prologue=""):
+    def cell(column, value):
+        kind = "String" if isinstance(value, str) else "Number"
+        return (
+            f'<Cell ss:Index="{column}"><Data ss:Type="{kind}">{value}</Data></Cell>' if value != "" else ""
+        )
+
+    body = "\n".join(f"<Row>{''.join(cell(*each) for each in enumerate(row, 1))}</Row>" for row in rows)
+    space = "urn:schemas-microsoft-com:office:spreadsheet"
+    return write(
+        f'<?xml version="1.0"?>{prologue}<Workbook xmlns="{space}" xmlns:ss="{space}">'
+        f'<Worksheet ss:Name="Log"><Table>\n{body}\n</Table></Worksheet></Workbook>',
+        "log.xml",
+    )

@@ -28,6 +28,7 @@ from tradelore.adapters.importers.reading.database import open_database
 from tradelore.adapters.importers.reading.delimited import delimited_table
 from tradelore.adapters.importers.reading.markup import html_table
 from tradelore.adapters.importers.reading.source import Source, open_source
+from tradelore.adapters.importers.reading.spreadsheet_xml import spreadsheet_tables
 from tradelore.adapters.importers.reading.table import Table
 from tradelore.adapters.importers.reading.text import open_text, parse_json
 from tradelore.adapters.importers.reading.workbook import WORKBOOK_MEMBERS, workbook_tables
@@ -130,6 +131,8 @@ def _read_text(source: Source, options: Options) -> History | Sequence[Table]:
     for reader in (each for family in _FAMILIES for each in family.markup):
         if history := reader(text, options):
             return history
+    if (sheets := spreadsheet_tables(text)) is not None:
+        return _read_tables(source, sheets, options)
     if kind := describe_markup(start):
         raise refusal(source, kind)
     return _read_tables(source, [html_table(text)], options)

@@ -86,15 +86,20 @@ def _whole_tables(source: Source) -> list[Table]:
     return tables
 
 
-def _refuse_document_type(source: Source, part: IO[bytes]) -> None:
+def doctype_refusing_parser(source: Source) -> expat.XMLParserType:
     """Entities can only be declared in a document type, which can only come before the first element."""
 
     def refuse(*_: object) -> None:
         raise source.error("declares an XML document type, which no spreadsheet writes; export it again")
 
-    elements: list[str] = []
     parser = expat.ParserCreate()
     parser.StartDoctypeDeclHandler = refuse
+    return parser
+
+
+def _refuse_document_type(source: Source, part: IO[bytes]) -> None:
+    elements: list[str] = []
+    parser = doctype_refusing_parser(source)
     parser.StartElementHandler = lambda name, _: elements.append(name)
     with suppress(expat.ExpatError):  # Pictures are not XML.
         while not elements and (chunk := part.read(16_384)):
