@@ -68,7 +68,7 @@ def write(content, name="trades.csv", encoding="utf-8"):
 def write_zip(members, name="result.zip"):
     with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
         for member, content in members.items():
-            archive.writestr(member, content)
+            archive.writestr(zipfile.ZipInfo(member), content, zipfile.ZIP_DEFLATED)
     return Path(name)
 
 

@@ -104,6 +104,7 @@ def test_two_columns_of_results_need_a_choice():
     text = "Symbol|Side|Closed|Profit|Result\nSPY|long|2026-01-05|-20|-2"
     assert "--map pnl=Profit or --map pnl=Result" in refusal(file(text))
     assert results(text, columns=["pnl=Result"]) == [-2]
+    assert "several columns" in refusal(file(text), columns=["gross_pnl=none"])
 
 
 def test_losses_in_a_column_of_their_own_count():

@@ -25,7 +25,7 @@ def settle(source: Source, columns: Columns) -> None:
     """Leaves one column for each role, or names the flag that would."""
     roles = columns.roles
     _refuse_fills(source, columns)
-    if "pnl" in columns.mapped or "gross_pnl" in columns.mapped:
+    if any(role in roles and role in columns.mapped for role in AMOUNTS):
         for role in {*AMOUNTS, "loss"} - columns.mapped.keys():
             roles.pop(role, None)
     used = next(role for role in AMOUNTS if role in roles)

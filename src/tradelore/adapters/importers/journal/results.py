@@ -50,7 +50,7 @@ def settle_results(source: Source, columns: Columns, role: str, closed: Sequence
         _require_signs(source, columns, role, closed)
     elif "sign" in columns.roles or columns.mapped["sign"] == PRICES:
         for entry in closed:
-            entry.amount = _signed(source, columns, entry)
+            entry.amount, entry.gross = _signed(source, columns, entry), None
     _check_against_prices(source, columns, closed)
     signs = _cost_signs(source, columns, closed)
     for entry in closed:

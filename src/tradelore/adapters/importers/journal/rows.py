@@ -72,7 +72,7 @@ class RowReader:
         }
         used = {at for role, positions in columns.roles.items() if role != "sign" for at in positions}
         self._note_names = note_names(columns.names, used)
-        self._unread: set[str] = set()
+        self._warned_of: set[str] = set()
 
     def read(self, place: str, cells: Cells) -> Entry | None:
         """None for a row that is no trade."""
@@ -110,7 +110,7 @@ class RowReader:
         if is_cash(cell("side")) or (not cell("side") and is_cash(cell("symbol"))):
             return "deposits and other cash movements"
         amount = cell(self.role)
-        if any(map(TOTALS.fullmatch, cells)):
+        if any(map(TOTALS.fullmatch, [cell("symbol")] if cell("symbol") else cells)):
             if is_number(amount) and "loss" not in self._columns.roles:
                 self.totals.append(self._parsed(place, self.role, self._money.price, amount))
             return "totals"
@@ -119,7 +119,9 @@ class RowReader:
         if has_date and (has_amount or cell("side")):
             return None
         if has_amount:
-            self._source.warn(f"In {place} there is an amount with no side and no time; it was left out.")
+            self._warn_once(
+                "amount", f"In {place} an amount has no side and no time. Such rows were left out."
+            )
         return "rows with no trade"
 
     def _shows_exit(self, cells: Cells) -> bool:
@@ -148,9 +150,7 @@ class RowReader:
                 fields[role] = parse(cell) if (cell := columns.cell(cells, role)) else None
             except ValueError as error:
                 names[columns.roles[role][0]] = columns.name(role)
-                if role not in self._unread:
-                    self._unread.add(role)
-                    self._source.warn(f"In {place}, {columns.name(role)}: {error}. Such cells became notes.")
+                self._warn_once(role, f"In {place}, {columns.name(role)}: {error}. Such cells became notes.")
         try:
             fields["notes"] = notes_of(names, cells, len(columns.names))
         except ValueError as error:
@@ -235,6 +235,11 @@ class RowReader:
             abs(entry.amount) if is_vague else fields.get("entry_price"),
         )
         return f"{moment:%Y%m%d}-{digest}"
+
+    def _warn_once(self, kind: str, sentence: str) -> None:
+        if kind not in self._warned_of:
+            self._warned_of.add(kind)
+            self._source.warn(sentence)
 
     def _optional(self, place: str, cells: Cells, role: str, parse: Callable[[str], T]) -> T | None:
         cell = self._columns.cell(cells, role)

@@ -47,6 +47,8 @@ class MoneyReader:
         if not (unit or others):
             return stated or self._default or UNKNOWN
         self.forget()
+        if not (unit or self._default) and codes_of(others[0]) != (others[0],):
+            unit = others[0]  # A sign is the account's currency, while a code may be an exchange's own coin.
         currency = (None if stated == UNKNOWN else stated) or (self._meant(unit) if unit else self._default)
         if currency is None:
             raise ValueError(f"names no currency, but a cost or the stake is in {others[0]}; give --currency")
