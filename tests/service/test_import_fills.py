@@ -160,3 +160,28 @@ def test_an_imported_entry_takes_the_reasoning_of_its_intent(service, book):
     import_histories(service, [History("f", "test", fills=[SourceFill(replace(OPEN, intent_id="i"), "")])])
     load(service, [trade(0, symbol="ES", signal="unlabelled", intent_id="i")])
     assert [(each.signal, each.context) for each in book.trades()] == [("dip", "thin")] * 2
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_file_that_knows_more_of_a_fill_counts_whichever_comes_first(service, book, order):
+    bare = [replace(each, fees=None, gross_pnl=None) for each in (OPEN, CLOSE)]
+    load_fills(service, *[bare, [OPEN, replace(CLOSE, gross_pnl=500)]][::order])
+    assert book.trades()[0].pnl == 498
+
+
+def test_a_corrected_fill_outlasts_another_import_and_an_undo(service, book, verified):
+    load_fills(service, [OPEN])
+    load_fills(service, [CLOSE])
+    book.record_fill(id="2", symbol="ES", side="sell", quantity=1, price=50, at=hours(2), correction=True)
+    assert load_fills(service, [CLOSE]).duplicates == 1
+    assert (undo_import(service, None).kept, book.trades()[0].pnl) == (("2",), -51)
+
+
+def test_a_correction_that_earlier_fills_displace_is_named_and_comes_back_with_an_undo(
+    service, book, verified
+):
+    load_fills(service, [CLOSE])
+    book.invalidate_trade("fill:2", reason="a test")
+    assert "corrections, invalidation or lessons: fill:2." in load_fills(service, [OPEN]).warnings[0]
+    undo_import(service, None)
+    assert [(each.id, each.status) for each in book.trades()] == [("fill:2", "invalidated")]

@@ -68,3 +68,13 @@ def test_a_step_that_is_told_again_is_logged_once(service, verified):
     for _ in range(2):
         sync_once(service, lambda _: History("broker", "test", orders=[first, again, further]))
     assert event_types(service).count("order.updated") == 2
+
+
+def test_an_add_s_intent_leads_to_the_trade_that_it_enlarged(book):
+    book.open_trade(id="t", **SETUP, stake=1)
+    book.add_to_trade("t", stake=1, intent_id="by-report")
+    for number, intent in enumerate(("first", "by-fill")):
+        book.record_fill(
+            id=str(number), symbol="ES", side="buy", quantity=1, price=1, at=hours(number), intent_id=intent
+        )
+    assert [book.timeline(intent_id=id).trade.id for id in ("by-report", "by-fill")] == ["t", "fill:0"]

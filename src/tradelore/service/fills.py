@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -48,6 +49,7 @@ def record_fill(work: Work, request: RecordFill) -> ChangedTrades:
     known = fills.find(work.session, fill.account, fill.id)
     if known and not _replaces(fill, known.fill, request.correction):
         return ChangedTrades(())
+    fill = replace(fill, corrected=known is not None and request.correction)
     change = refolded(draft, [fill], [known.fill] if known else [])
     changed = [changed_trade(draft, each) for each in change.trades]
     body: dict[str, Any] = {
@@ -105,7 +107,7 @@ def _replaces(fill: Fill, known: Fill, is_correction: bool) -> bool:
     if fill.unconfirmed != known.unconfirmed:
         return known.unconfirmed
     if is_correction:
-        return fill != known
+        return fill != replace(known, corrected=False)
     different = [name for name in _TERMS if getattr(known, name) != getattr(fill, name)]
     if fills.position_of(known) != fills.position_of(fill):
         different.insert(0, "symbol or position")

@@ -1,6 +1,8 @@
 """Recording order events, and joining them to the decision before them and the trade after."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from tradelore.core.domain import steps as said
@@ -19,7 +21,7 @@ from tradelore.service.gate import decision_of
 from tradelore.service.reports import provenance_of
 from tradelore.service.trades import named
 from tradelore.service.work import Work
-from tradelore.store import fills, orders, trades, verdicts
+from tradelore.store import copying, fills, orders, trades, verdicts
 from tradelore.store.contract import Session
 from tradelore.store.lessons import lessons_on
 from tradelore.store.selection import NEWEST_FIRST, Picker
@@ -92,7 +94,18 @@ def _subject(session: Session, request: declared.TimelineRequest) -> tuple[str, 
     picker = (
         Picker(session).equal(intent_id=request.intent_id).within(account).without("provenance", "shadow")
     )
-    return account, next((each.trade for each in picker.page(NEWEST_FIRST, 1)), None)
+    found = next(iter(picker.page(NEWEST_FIRST, 1)), None) or _enlarged_on(
+        session, account, request.intent_id or ""
+    )
+    return account, found.trade if found else None
+
+
+def _enlarged_on(session: Session, account: str, intent_id: str) -> trades.StoredTrade | None:
+    """The trade that this intent added to."""
+    for fill in copying.fills_naming(session, account, intent_id)[:1]:
+        if first := fills.last_opening_before(session, replace(fill, at=fill.at + timedelta(microseconds=1))):
+            return trades.find(session, account, FILL_PREFIX + first.fill.id)
+    return trades.added_to_on(session, account, intent_id)
 
 
 def _decision(decision: Decision) -> Step:

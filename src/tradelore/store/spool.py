@@ -96,6 +96,10 @@ class Spool:
             self._connection.execute("SELECT copy FROM fills WHERE account = ? AND id = ?", key).get
         )
 
+    def replace_fill(self, copy: FillCopy) -> None:
+        sql = "UPDATE fills SET copy = ? WHERE account = ? AND id = ?"
+        self._connection.execute(sql, (_encode(copy), copy.row[trades.ACCOUNT], copy.row[trades.ID]))
+
     def positions(self) -> list[tuple[str, str]]:
         return list(self._connection.execute("SELECT DISTINCT account, position FROM fills ORDER BY 1, 2"))
 

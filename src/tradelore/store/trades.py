@@ -117,6 +117,11 @@ def with_keys(session: Session, keys: Sequence[tuple[str, str]]) -> list[StoredT
     return [found[key] for key in keys if key in found]
 
 
+def added_to_on(session: Session, account: str, intent_id: str) -> StoredTrade | None:
+    row = session.one("SELECT trade_id FROM adds WHERE intent_id = ? AND account = ?", (intent_id, account))
+    return find(session, account, row[0]) if row else None
+
+
 def select(session: Session, clause: str, values: Sequence[Any] = ()) -> Iterator[StoredTrade]:
     """The trades that a WHERE clause picks, with their texts."""
     return _with_texts(session, session.stream(f"{_SELECT} WHERE {clause}", values))

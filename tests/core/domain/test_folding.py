@@ -1,6 +1,9 @@
 from decimal import Decimal
 
+import pytest
+
 from tests.support import execution as fill
+from tradelore import InputError
 from tradelore.core.domain.folding import fold
 
 
@@ -86,3 +89,22 @@ def test_a_gap_in_the_fills_invents_no_result():
         ("long", "open", None),
         ("short", "closed", 1),
     ]
+
+
+def test_the_rest_of_a_holding_counts_if_it_is_sold_before_the_next_buy():
+    spot = {"contract": "spot"}
+    sales = (fill(2, "sell", "98.5", 1001, **spot), fill(3, "sell", "1.5", 500, **spot))
+    (trade,) = trades(fill(1, "buy", 100, 1000, **spot), *sales)
+    assert (trade.status, trade.pnl) == ("closed", Decimal("-651.5"))
+
+
+def test_a_net_result_bears_only_its_own_share_of_the_entry_s_fees():
+    exits = (fill(2, "sell", 1, 110, net_pnl=4), fill(3, "sell", 1, 110, fees=1))
+    assert trades(fill(1, "buy", 2, 100, fees=10), *exits)[0].pnl == 8
+
+
+def test_currencies_are_not_added_where_the_open_named_none():
+    opening, first = fill(1, "buy", 2, 100), fill(2, "sell", 1, 110, currency="USD")
+    assert trades(opening, first)[0].currency == "USD"
+    with pytest.raises(InputError, match="is in JPY"):
+        trades(opening, first, fill(3, "sell", 1, 110, currency="JPY"))

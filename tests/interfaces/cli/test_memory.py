@@ -8,7 +8,7 @@ def test_memory_is_asked_and_added_to_on_the_command_line(run, ledger):
     assert "Mistakes chased" in run("reflect", "t3", "[red]wait", "--mistake", "chased")[1]
     assert "Lesson: [red]wait. Opened on: idea 3." in run("recall", *SETUP, "--context", "wait")[1]
     assert "It lost: -42.10 USDT (-1.00 R)." in run("reflections", "t3")[1]
-    assert "579.00 USDT, 421.00 USDT below its peak (42.1%)" in run("agent", "state")[1]
+    assert "579.00 USDT, 421.00 USDT below its peak (42.1%" in run("agent", "state")[1]
     assert "Risk nothing" in run("size", "--signal", "breakout")[1]
     assert run("assess", *SETUP)[1].startswith("Skip this entry. Blocked: breakout long")
     run("agent", "note", "bias", "flat")

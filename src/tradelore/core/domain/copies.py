@@ -15,6 +15,7 @@ _WIDEST_ZONE_GAP = timedelta(hours=26)
 _PROGRESS = {"open": 0, "partial": 1, "closed": 2, "reversed": 2, "invalidated": 3}
 _FIELDS = tuple(field.name for field in fields(Trade))
 _REASONING = ("signal", "volatility", "trend", "atr", "intent_id", "confidence", "rationale", "context")
+_FILL_FIGURES = ("at", "contract", "multiplier", "fees", "other_fees", "gross_pnl", "net_pnl")
 _FOLLOW_PNL = ("pnl_r", "net_return", "known_at")
 
 
@@ -39,6 +40,18 @@ def is_same_fill(known: Fill, copy: Fill) -> bool:
     """Whether a shared id really names one fill. Its time may have been read in another zone."""
     terms = [(canonical_symbol(each.symbol), each.side, each.quantity, each.price) for each in (known, copy)]
     return terms[0] == terms[1]
+
+
+def restated(known: Fill, copy: Fill) -> Fill:
+    """`known` with the figures that `copy` gives. What a reader inferred from the rest of its file stays."""
+    figures = {name: getattr(copy, name) for name in _FILL_FIGURES}
+    if _known_of_fees(copy) < _known_of_fees(known):
+        figures |= {"fees": known.fees, "other_fees": known.other_fees}
+    if copy.gross_pnl is None and copy.net_pnl is None:
+        figures |= {"gross_pnl": known.gross_pnl, "net_pnl": known.net_pnl}
+    other = None if figures["other_fees"] is None else copy.other_currency or known.other_currency
+    closes = copy.closes if known.closes is None else known.closes
+    return replace(known, **figures, other_currency=other, closes=closes)
 
 
 def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
@@ -91,6 +104,11 @@ def with_changes(known: Trade, changes: dict[str, Any], kept: Collection[str]) -
         return replace(known, **{name: value for name, value in changes.items() if name not in kept})
     except InputError:
         return replace(known, **changes)
+
+
+def _known_of_fees(fill: Fill) -> int:
+    """Nothing, an amount in a third currency, or all of it in the fill's own."""
+    return 1 if fill.other_fees else 2 * (fill.fees is not None)
 
 
 def _confirmed(report: Trade, fact: Trade) -> Trade:

@@ -56,6 +56,8 @@ class Fill:
     currency: str = UNKNOWN
     provenance: Provenance = "broker"
     unconfirmed: bool = False
+    corrected: bool = False
+    """It replaced another under its id, so no file changes it."""
     signal: str = UNLABELLED
     stop_price: Decimal | None = None
     leverage: Decimal | None = None

@@ -23,7 +23,7 @@ _DUST = Decimal("0.02")
 _ZERO = Decimal(0)
 _PRICES = Context(prec=20)
 _REASONING = ("volatility", "trend", "confidence", "rationale", "context")
-_OWNERSHIP = ("account", "symbol", "signal", "provenance", "unconfirmed", "currency")
+_OWNERSHIP = ("account", "symbol", "signal", "provenance", "unconfirmed")
 
 
 class Folded(NamedTuple):
@@ -75,14 +75,15 @@ class _Folder:
             position.reduce(closing_part(fill, known), held if opening else min(closing, held), fill)
             if known < closing and fill.quantity - known > _DUST * fill.quantity:
                 self._unmatched.append(fill)
-            if position.is_flat:
+            if not position.open_quantity:
                 self._position = None
                 yield position.folded("reversed" if opening else "closed")
         elif closing:
             yield from self._close_earlier(closing_part(fill, closing), fill)
         if opening:
-            if self._position is None or self._position.first.side != fill.side:
-                yield from self.finish()  # The broker says that we were flat, so fills are missing.
+            # On the other side, the broker says that we were flat, so fills are missing.
+            if self._position is None or self._position.is_flat or self._position.first.side != fill.side:
+                yield from self.finish()
                 self._position = _Tally(fill)
             self._position.add(opening_part(fill, opening), fill)
 
@@ -93,7 +94,7 @@ class _Folder:
         if earlier:
             yield earlier.folded("closed")
         if position:
-            yield position.folded("partial" if position.exits else "open")
+            yield position.folded("closed" if position.is_flat else "partial" if position.exits else "open")
 
     def _close_earlier(self, part: Fill, fill: Fill) -> Iterator[Folded]:
         if fill.gross_pnl is None and fill.net_pnl is None:
@@ -137,14 +138,16 @@ class _Tally:
     charges: Decimal = _ZERO
     fees: Decimal | None = None
     other_fees: dict[str, Decimal] = field(default_factory=dict)
-    is_net_of_entry: bool = False
+    exited_net: Decimal = _ZERO
+    """How much went in exits whose stated result bears their share of the entry's fees."""
+    currency: str = UNKNOWN
     exits: list[Exit] = field(default_factory=list)
     entries: list[Fill] = field(default_factory=list)
     fills: list[Fill] = field(default_factory=list)
 
     @property
     def is_flat(self) -> bool:
-        """Fees and lot sizes leave a little of a coin that cannot be sold."""
+        """Fees and lot sizes leave a little of a coin. Selling it before the next buy counts here."""
         return self.open_quantity <= (_DUST * self.peak_quantity if self.first.contract == "spot" else 0)
 
     def add(self, part: Fill, fill: Fill) -> None:
@@ -175,7 +178,7 @@ class _Tally:
             gross = tidied(way * (worth - cost)) if gross is None else gross
         self.exited += quantity
         self.exit_worth += worth / part.multiplier
-        self.is_net_of_entry |= part.net_pnl is not None
+        self.exited_net += 0 if part.net_pnl is None else quantity
         pnl = (gross or _ZERO) - (part.fees or 0) if part.net_pnl is None else part.net_pnl
         reasoning = {name: getattr(part, name) for name in _REASONING}
         self.exits.append(
@@ -184,7 +187,10 @@ class _Tally:
 
     def folded(self, status: Status) -> Folded:
         first, is_open = self.first, status in ("open", "partial")
-        costs = self.charges + (0 if self.is_net_of_entry else self.entry_fees)
+        entry_fees = self.entry_fees
+        if entry_fees and self.exited_net:
+            entry_fees = share(entry_fees, self.exited - self.exited_net, self.entered)
+        costs = self.charges + entry_fees
         unpriced = " and ".join(
             f"{decimal_text(fee)} {code}" for code, fee in sorted(self.other_fees.items())
         )
@@ -193,6 +199,7 @@ class _Tally:
             **{name: getattr(first, name) for name in _OWNERSHIP},
             **(self._opening() if self.entries else self._unknown_opening()),
             status=status,
+            currency=self.currency,
             closed_at=None if is_open else self.exits[-1].at,
             exit_price=self._mean_price(self.exited, self.exit_worth) if self.exits else None,
             exposure=tidied(abs(self.open_cost)) if is_open else None,
@@ -222,16 +229,17 @@ class _Tally:
 
     def _note(self, part: Fill, fill: Fill) -> None:
         first = self.first
-        if len({part.currency, first.currency, UNKNOWN}) > 2:
+        if len({part.currency, self.currency, UNKNOWN}) > 2:
             raise InputError(
                 f"currency: fill {part.id} is in {part.currency}, but its position is in "
-                f"{first.currency}; convert it, or give it a position of its own"
+                f"{self.currency}; convert it, or give it a position of its own"
             )
         if part.quantity and (part.contract == "inverse") != (first.contract == "inverse"):
             raise InputError(
                 f"contract: fill {part.id} is {part.contract}, but its position is {first.contract}; "
                 "correct it, or give it a position of its own"
             )
+        self.currency = part.currency if self.currency == UNKNOWN else self.currency
         self.fees = add_known(self.fees, part.fees)
         if part.other_currency and part.other_fees:
             self.other_fees[part.other_currency] = (

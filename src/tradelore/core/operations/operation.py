@@ -61,10 +61,10 @@ class Caller:
     role: Role = "operator"
     account: str | None = None
     """The only account that it may act in."""
-    home: str | None = None
-    """The account of a write that names none, which would otherwise go to whichever has that id."""
     digest: str | None = field(default=None, compare=False, repr=False)
     """Of its token, which each write checks again in its own transaction."""
+    home: str | None = field(default=None, kw_only=True)
+    """The account of a write that names none, which would otherwise go to whichever has that id."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

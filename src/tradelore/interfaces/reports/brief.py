@@ -8,6 +8,7 @@ from tradelore.core.domain.wording import money
 from tradelore.core.gate.plans import Plan
 from tradelore.core.memory.summaries import ADVISED, capitalised
 from tradelore.core.operations.agent import Advice
+from tradelore.core.operations.beliefs import Belief
 from tradelore.core.operations.reviews import Brief
 from tradelore.interfaces.reports import review_parts as parts
 from tradelore.interfaces.reports.document import Block, Bullets, Document, Tone, sections
@@ -96,5 +97,10 @@ def _setups(brief: Brief) -> list[Block]:
     """A belief's sentence tells of its drift, so none is shown twice."""
     drifting = [each for each in brief.drifting if each not in (*brief.distrusted, *brief.trusted)]
     kinds = {"Distrusted": brief.distrusted, "Trusted": brief.trusted, "Drifting": drifting}
-    lists = [Bullets([each.proposition for each in beliefs], title) for title, beliefs in kinds.items()]
+    lists = [Bullets(list(map(_belief, beliefs)), title) for title, beliefs in kinds.items()]
     return [*lists, brief.beliefs] if any(kinds.values()) else []
+
+
+def _belief(belief: Belief) -> str:
+    simulated = sum(trades for provenance, trades in belief.provenance.items() if provenance in SIMULATED)
+    return belief.proposition + f" Simulated: {simulated:,} of them." * bool(simulated)

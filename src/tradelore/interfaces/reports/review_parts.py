@@ -58,7 +58,7 @@ def _equity(equity: Equity) -> str:
     if equity.equity is None:
         return f"the running result {below} below its peak"
     held = f"equity {money(equity.equity, equity.currency, signed=False)}"
-    return f"{held}, {below} ({equity.drawdown_percent:.1f}%) below its peak"
+    return f"{held}, {below} below its peak ({equity.drawdown_percent:.1f}% since its first deposit)"
 
 
 def halt(account: str | None, rule: str | None, reason: str | None, span: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tradelore.core.domain.copies import is_same_fill
+from tradelore.core.domain.copies import is_same_fill, restated
 from tradelore.core.domain.errors import ConflictError, InputError
 from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.wording import count
@@ -13,10 +13,13 @@ from tradelore.service.imports.intake import Intake
 from tradelore.service.labels import completed
 from tradelore.service.work import Work
 from tradelore.store import fills, trades
+from tradelore.store.contract import Row
 from tradelore.store.fills import StoredFill
+from tradelore.store.lessons import lessons_on
 from tradelore.store.spool import Copy, FillCopy
+from tradelore.store.tracks import FOREVER
 
-_FIGURES = ("at", "contract", "multiplier", "fees", "other_fees", "gross_pnl", "net_pnl")
+_MAX_NAMED = 20
 
 
 @dataclass(slots=True)
@@ -28,6 +31,8 @@ class Amendments:
     opened_with: dict[tuple[str, str], str | None] = field(default_factory=dict)
     removed: list[tuple[str, str]] = field(default_factory=list)
     """Trades."""
+    displaced: list[Row] = field(default_factory=list)
+    """Those of them that had been corrected or reflected on, as they stood. An undo puts them back so."""
 
     def take(self, account: str, change: Refolded, new: set[str]) -> None:
         self.opened_with |= {(account, id): each for id, each in change.opened_with.items() if id not in new}
@@ -40,6 +45,7 @@ class Amendments:
             "dropped": self.dropped,
             "opened_with": [(*key, quantity) for key, quantity in self.opened_with.items()],
             "removed": self.removed,
+            "displaced": self.displaced,
         }
         for name, items in parts.items():
             for start in range(0, len(items), size):
@@ -71,6 +77,7 @@ class FillJoin:
             self.positions |= {(account, fills.position_of(each)) for each in added}
             self.amendments.replaced += replaced
             self.amendments.take(account, change, {fill.id for _, fill in new})
+            self._note_displaced(work, account, change.removed)
             self.added += len(new)
             self._count(change, {fill.id for fill in added})
             rows = [
@@ -83,6 +90,12 @@ class FillJoin:
     def warnings(self) -> Iterator[str]:
         if replaced := len(self.amendments.replaced):
             yield f"{count(replaced, 'fill')} in the book had other figures, and now follow the file."
+        if displaced := [row[trades.ID] for row in self.amendments.displaced]:
+            yield (
+                "Earlier fills have made these part of other trades, which do not take over their "
+                f"corrections, invalidation or lessons: {', '.join(displaced[:_MAX_NAMED])}"
+                f"{', ...' * (len(displaced) > _MAX_NAMED)}. Make those again, or undo this import."
+            )
         if self._earlier:
             yield (
                 f"{count(self._earlier, 'trade')} had opened before the first known fill, and count with the "
@@ -111,14 +124,15 @@ class FillJoin:
             known = stored.get(fill.id)
             if known is None:
                 new.append((copy, completed(work.draft(), fill, None) if fill.intent_id else fill))
-            elif (restated := self._restated(known.fill, fill, copy)) != known.fill:
-                replaced.append((known, restated))
+            elif (again := self._restated(known.fill, fill, copy)) != known.fill:
+                replaced.append((known, again))
             else:
                 self.duplicates += 1
         return new, replaced
 
     def _restated(self, known: Fill, fill: Fill, copy: FillCopy) -> Fill:
-        """Only figures are taken again. What a reader inferred from the rest of its file stays as it was."""
+        if known.corrected:
+            return known
         if known.unconfirmed:
             return replace(fill, rationale=known.rationale, context=known.context)
         if not is_same_fill(known, fill):
@@ -127,13 +141,14 @@ class FillJoin:
                 f"{fill.account}, a {known.side} of {known.quantity} {known.symbol}; "
                 "import this file with its own --account"
             )
-        figures = {name: getattr(fill, name) for name in _FIGURES}
-        if fill.fees is None or (fill.other_fees and not known.other_fees):  # It knows less of the fees.
-            figures |= {"fees": known.fees, "other_fees": known.other_fees}
-        if fill.gross_pnl is None and fill.net_pnl is None:
-            figures |= {"gross_pnl": known.gross_pnl, "net_pnl": known.net_pnl}
-        other = None if figures["other_fees"] is None else fill.other_currency or known.other_currency
-        return replace(known, **figures, other_currency=other)
+        return restated(known, fill)
+
+    def _note_displaced(self, work: Work, account: str, ids: Sequence[str]) -> None:
+        lessons = lessons_on(work.session, [(account, id) for id in ids], FOREVER)
+        for id in ids:
+            known = trades.find(work.session, account, id)
+            if known and (known.corrected or lessons[account, id]):
+                self.amendments.displaced.append(known.row)
 
     def _count(self, change: Refolded, added: set[str]) -> None:
         left = [fill for fill in change.unmatched if fill.id in added]

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tradelore.core.domain.copies import closed_by, is_same_fill, is_same_trade, merged
+from tradelore.core.domain.copies import closed_by, is_same_fill, is_same_trade, merged, restated
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.history import Check, History
 from tradelore.core.domain.trade import RESERVED_PREFIXES, Trade
@@ -91,6 +91,7 @@ class Intake:
                     f"{self.where(copy)}, id: {again.id} names another fill in {self.where(earlier)}; "
                     "import the files one at a time, each with its own --account"
                 )
+            self.spool.replace_fill(replace(earlier, row=fills.FORMAT.plain(restated(known, again))))
 
     def _hold(self, batch: Sequence[Copy]) -> None:
         for copy in batch:

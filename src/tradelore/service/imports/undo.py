@@ -45,7 +45,7 @@ class Undone:
     fills: int
     plans: int
     kept: tuple[str, ...]
-    """The ids of its trades that were corrected or reported on since, and so stay."""
+    """The ids of its trades and fills that were corrected or reported on since, and so stay."""
 
 
 def past_imports(service: Service, limit: int) -> list[PastImport]:
@@ -104,6 +104,8 @@ class _Undo:
         self._before: dict[_Key, Sequence[Any] | None] = {}
         """Each trade that it wrote, other than of fills, as it stood before."""
         self._fills_before: dict[_Key, Fill | None] = {}
+        self._displaced: dict[_Key, Sequence[Any]] = {}
+        self._kept_fills: list[str] = []
 
     def run(self) -> Undone:
         work, session = self._work, self._work.session
@@ -127,7 +129,7 @@ class _Undo:
             restored=restored,
             fills=len(self._amendments.dropped),
             plans=len(self._closing.body["plans"]),
-            kept=tuple(id for _, id in kept),
+            kept=(*(id for _, id in kept), *self._kept_fills),
         )
 
     def _read(self, event: Event) -> None:
@@ -136,6 +138,7 @@ class _Undo:
             return
         if event.type == "import.fills":
             self._fills_before |= dict.fromkeys(map(_key, body["rows"]))
+        self._displaced |= {_key(row): row for row in body.get("displaced", ())}
         for before, _ in body.get("replaced", ()):
             texts = log.texts(self._work.session, fills.FORMAT.text_ids([before]))
             self._fills_before[_key(before)] = fills.FORMAT.decode(before, texts)
@@ -161,7 +164,9 @@ class _Undo:
         for account, id in self._fills_before:
             by_account[account].append(id)
         for account, ids in by_account.items():
-            stored = fills.with_ids(work.session, account, ids).values()
+            found = fills.with_ids(work.session, account, ids).values()
+            self._kept_fills += sorted(each.fill.id for each in found if each.fill.corrected)
+            stored = [each for each in found if not each.fill.corrected]
             put_back = [
                 (each, fill) for each in stored if (fill := self._fills_before[account, each.fill.id])
             ]
@@ -174,7 +179,8 @@ class _Undo:
             for start in range(0, len(change.trades), BATCH_TRADES):
                 draft = work.draft()
                 rows = [
-                    changed_trade(draft, each).row for each in change.trades[start : start + BATCH_TRADES]
+                    self._displaced.get((account, each.id)) or changed_trade(draft, each).row
+                    for each in change.trades[start : start + BATCH_TRADES]
                 ]
                 revisions.append(self._revise(rows, draft))
         return changed

@@ -205,6 +205,7 @@ CREATE TABLE fill_rows (
     currency TEXT NOT NULL,
     provenance TEXT NOT NULL,
     unconfirmed BIGINT NOT NULL,
+    corrected BIGINT NOT NULL,
     signal TEXT NOT NULL,
     stop_price TEXT,
     leverage TEXT,

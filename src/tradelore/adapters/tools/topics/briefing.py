@@ -36,7 +36,9 @@ async def get_brief(desk: Desk, given: an.Nothing) -> Json:
         open_trades=context.open_trades,
         positions=compact(context.positions, *_NOT_IN_A_POSITION),
         recent_trades=compact(context.recent_trades, *_NOT_IN_A_RESULT, "rationale", "notes"),
-        recent_fills=compact(context.recent_fills, *_NOT_IN_A_POSITION, "reduce_only", "multiplier"),
+        recent_fills=compact(
+            context.recent_fills, *_NOT_IN_A_POSITION, "reduce_only", "rank", "corrected", "multiplier"
+        ),
         regimes=compact(context.regimes),
         **compact(context.constraints),
         plans=compact(context.plans, "account", "status", "created_at"),

@@ -108,7 +108,11 @@ def _show_state(out: "Listing", state: AgentState) -> None:
     equity = [
         f"{amount(each.equity, each.currency, signed=False) if each.equity is not None else 'unknown'}, "
         f"{amount(each.drawdown, each.currency, signed=False)} below its peak"
-        + ("" if each.drawdown_percent is None else f" ({each.drawdown_percent:.1f}%)")
+        + (
+            ""
+            if each.drawdown_percent is None
+            else f" ({each.drawdown_percent:.1f}% since its first deposit)"
+        )
         for each in state.equity
     ]
     out.pairs(

@@ -172,6 +172,6 @@ def _show_undone(out: "Listing", undone: "Undone") -> None:
     if undone.kept:
         names = ", ".join(undone.kept[:_MAX_NAMED]) + ", ..." * (len(undone.kept) > _MAX_NAMED)
         out.line(
-            f"Kept {count(len(undone.kept), 'trade')} corrected or reported on since: {names}. "
-            "`tradelore trade invalidate` takes one out."
+            f"Kept what was corrected or reported on since: {names}. "
+            "`tradelore trade invalidate` takes a trade out."
         )
