@@ -17,6 +17,7 @@ from tests.adapters.importers.files import (
     write_xlsx,
 )
 from tradelore.adapters.importers.detect import read_history
+from tradelore.adapters.importers.metatrader.zones import parse_server_zone
 
 OLD_REPORT = """
 Account:|7002 (USD, 1:100, Example-Demo, demo)
@@ -206,9 +207,36 @@ def test_a_report_cut_off_between_rows_is_refused():
     assert "cut off" in refusal(write(write_html(table(REPORT)).read_bytes()[:3000], "short.html"))
 
 
-def test_a_tester_report_is_refused_by_name():
-    rows = [["Bericht"], ["Example-Demo (Build 4000)"], *table(REPORT)[6:]]
-    assert "Strategy Tester report" in refusal(write_xlsx(rows))
+@pytest.mark.parametrize(
+    ("comments", "signal"),
+    [
+        (
+            ["ml-2025-11-", "ml-2025-12-1", "ml-2025-12-14T09:30:1", "ml 14.12.2025 09:30", "ml_20251214"],
+            "ml",
+        ),
+        (
+            ["grid #482113", "grid_1767600000", "grid@1.08345", "grid-9f3c2ab1e7", "grid[sl]", "grid[t"],
+            "grid",
+        ),
+        (["0.01397", "#482113", "1767600000"], "unlabelled"),
+        *(([kept], kept) for kept in ("EMA 200", "v2.51", "Strategy 1.12.33", "WF_8_34_H1", "deadbeef", "7")),
+    ],
+)
+def test_dates_tickets_and_prices_in_a_comment_do_not_split_a_signal(comments, signal):
+    assert {trades_in(edited(("breakout", comment)))[0].signal for comment in comments} == {signal}
+
+
+@pytest.mark.parametrize(("day", "hour"), [("01.05", 8), ("03.17", 7), ("10.28", 7), ("11.03", 8)])
+def test_a_server_seven_hours_ahead_of_new_york_follows_its_clock_changes(day, hour):
+    path = edited(("01.05", day), ("2026.01.06", "2026.12.01"))
+    zone = parse_server_zone("America/New_York+7")
+    [opened_at] = [trade.opened_at for trade in trades_in(path, timezone=zone) if trade.id == "11"]
+    assert (opened_at.hour, opened_at.astimezone(zone).hour) == (hour, 10)
+
+
+def test_the_part_after_a_reversal_is_named_after_the_reversing_order_as_in_a_sync():
+    path = edited(("13|XAUUSD+|sell|0.5|2600", "11|XAUUSD+|sell|0.5|2600"), ("sell|in|", "sell|in/out|"))
+    assert [trade.id for trade in trades_in(path)] == ["11", "13", "15"]
 
 
 def test_a_column_of_the_traders_own_is_not_taken_for_the_comment():

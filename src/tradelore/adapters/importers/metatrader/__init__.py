@@ -1,1 +1,1 @@
-"""MetaTrader 5 history reports, as XLSX, HTML or CSV and in any language."""
+"""What MetaTrader 4 and 5 and the MQL5 signals service export, in any container and language."""

@@ -1,4 +1,4 @@
-"""Finds the tables stacked in a report.
+"""Finds the tables stacked in a MetaTrader 5 report. MetaTrader 4's rows are told by the same signs.
 
 The terminal translates every title and header, but never the order of the columns nor the words
 `buy`, `sell`, `in` and `out`. So tables are told apart by their shape, and columns by their place.
@@ -18,6 +18,7 @@ Kind = Literal["positions", "orders", "deals", "open"]
 
 DIRECTIONS = ("in", "out", "in/out", "out by")
 TOTAL = "Total Net Profit"
+NO_TOTAL = "The report prints no total, so the trades could not be checked against one."
 MAX_REPORT_ROWS = 1_000_000
 
 _START = ("Time", "Position", "Symbol", "Type", "Volume", "Price", "S / L", "T / P")
@@ -37,8 +38,8 @@ _LAYOUTS: dict[Kind, tuple[tuple[str, ...], ...]] = {
     ),
 }
 _ANCHORS = ("Swap", "Profit", "Comment")
-_UNEDITED = "import the report as the terminal wrote it"
-_MAGIC = ("magic", "magicnumber", "expertid")
+UNEDITED = "import the report as the terminal wrote it"
+MAGIC = ("magic", "magicnumber", "expertid")
 _NARROWEST_HEADER = 8
 _ACCOUNT = re.compile(r"(\d{1,20}) ?\(([A-Za-z0-9]{2,16}), (.+)\)")
 _TESTER = re.compile(r"\(Build \d+\)")
@@ -51,27 +52,31 @@ class Account(NamedTuple):
     login: str
     currency: str
     is_demo: bool
+    is_hedging: bool | None
 
 
 @dataclass(slots=True)
 class Report:
     tables: dict[Kind, list[Record]] = field(default_factory=lambda: {kind: [] for kind in _LAYOUTS})
     total: Record | None = None
+    heading: list[Row] = field(default_factory=list)
+    """The filled cells of the rows above the first table."""
 
-    def cells(self, *names: str) -> Iterable[str]:
-        records = (record for table in self.tables.values() for record in table)
-        return (record.values[name] for record in records for name in names if name in record.values)
+    @property
+    def records(self) -> list[Record]:
+        return [record for table in self.tables.values() for record in table]
 
 
 def account_of(table: Table) -> Account | None:
     """From a line like `5001 (USD, Broker-Live, real, Hedge)` above the tables."""
     for _, cells in table.head:
-        if _is_header(cells):
+        if is_header(cells):
             break
         for cell in cells:
             if match := _ACCOUNT.fullmatch(unicodedata.normalize("NFKC", cell)):
                 traits = {trait.strip().lower() for trait in match[3].split(",")}
-                return Account(match[1], match[2].upper(), bool(traits & {"demo", "contest"}))
+                is_hedging = "hedge" in traits if traits & {"hedge", "netting", "exchange"} else None
+                return Account(match[1], match[2].upper(), bool(traits & {"demo", "contest"}), is_hedging)
     return None
 
 
@@ -80,46 +85,53 @@ def is_tester_report(table: Table) -> bool:
 
 
 def is_history_report(table: Table) -> bool:
-    """A whole report, or its Positions table on its own."""
-    headers = [list(filter(None, cells)) for _, cells in table.head if _is_header(cells)]
+    """A whole report, or its Positions or Deals table on its own."""
+    headers = [list(filter(None, cells)) for _, cells in table.head if is_header(cells)]
     if not headers or is_tester_report(table):
         return False
     if account_of(table):
         return True
-    has_trade = any(
-        _is_entry(cells) and cells[1].isdecimal() for _, cells in _without_margin(table, table.head)
-    )
-    return has_trade and _repeats_time_and_price(headers[0])
+    entries = [
+        cells for _, cells in without_margin(table, table.head) if _is_entry(cells) and cells[1].isdecimal()
+    ]
+    return bool(entries) and (_repeats_time_and_price(headers[0]) or _is_deals_table(headers[0], entries))
 
 
 def read_report(table: Table, progress: Progress | None) -> Report:
     report, sections = Report(), list[tuple[Row, list[Row]]]()
-    for count, (number, cells) in enumerate(_without_margin(table, table.rows(progress))):
-        if count >= MAX_REPORT_ROWS:
-            raise table.source.error(
-                f"has more than {MAX_REPORT_ROWS:,} rows, which is the limit; export a shorter period"
-            )
+    for number, cells in report_rows(table, progress):
         if sections and _is_entry(cells):
             sections[-1][1].append((number, cells))
         elif "buy" in cells or "sell" in cells:
             raise table.source.error(
-                f"this trade is outside the report's tables; {_UNEDITED}", f"row {number}"
+                f"this trade is outside the report's tables; {UNEDITED}", f"row {number}"
             )
-        elif _is_header(cells):
+        elif is_header(cells):
             sections.append(((number, cells), []))
-        elif sections and report.total is None and (total := _printed_total(cells)):
-            report.total = Record(table.source, f"row {number}", {TOTAL: total})
+        elif not sections:
+            report.heading.append((number, list(filter(None, cells))))
+        elif report.total is None:
+            report.total = printed_total(table, (number, cells))
     meanings = {column_key(name): name for name in _ANCHORS}
     for header, rows in sections:
         if kind := _kind(header[1], rows):
             columns = _columns(table, kind, header, meanings)
-            report.tables[kind] += _records(table, len(header[1]), columns, rows)
+            report.tables[kind] += records_of(table, len(header[1]), columns, rows)
     return report
 
 
-def _without_margin(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+def report_rows(table: Table, progress: Progress | None) -> Iterator[Row]:
+    for count, row in enumerate(without_margin(table, table.rows(progress))):
+        if count >= MAX_REPORT_ROWS:
+            raise table.source.error(
+                f"has more than {MAX_REPORT_ROWS:,} rows, which is the limit; export a shorter period"
+            )
+        yield row
+
+
+def without_margin(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
     """A report pasted into a sheet need not start in the first column."""
-    headers = (cells for _, cells in table.head if _is_header(cells))
+    headers = (cells for _, cells in table.head if is_header(cells))
     margin = next((place for cells in headers for place, name in enumerate(cells) if name), 0)
     return ((number, cells[margin:]) for number, cells in rows)
 
@@ -129,22 +141,37 @@ def _is_entry(cells: Sequence[str]) -> bool:
     return len(cells) > 3 and bool(_DATE.match(cells[0]) or _TRADE_TYPE.match(cells[3])) and any(cells[1:])
 
 
-def _is_header(cells: Sequence[str]) -> bool:
+def is_header(cells: Sequence[str]) -> bool:
     names = list(filter(None, cells))
-    return len(names) >= _NARROWEST_HEADER and not any(
-        _AMOUNT.fullmatch(name) or _DATE.match(name) for name in names
-    )
+    return len(names) >= _NARROWEST_HEADER and not any(is_amount(name) or is_date(name) for name in names)
 
 
 def _repeats_time_and_price(names: Sequence[str]) -> bool:
     return len(names) >= len(_POSITIONS) and names[8].startswith(names[0]) and names[9].startswith(names[5])
 
 
-def _printed_total(cells: Sequence[str]) -> str | None:
-    """The results open with the first row of three labelled amounts: net profit, gross profit and loss."""
-    filled = list(filter(None, cells))
-    is_amount = [bool(_AMOUNT.fullmatch(cell)) for cell in filled]
-    return filled[1] if is_amount[:6] == [False, True] * 3 else None
+def _is_deals_table(names: Sequence[str], entries: Sequence[Sequence[str]]) -> bool:
+    """With the report's own columns. A script's list of deals has others, and is read by their names."""
+    keys = list(map(column_key, names))
+    is_own = "balance" in keys if "profit" in keys else len(names) in map(len, _LAYOUTS["deals"])
+    has_direction = any(cell.lower() in DIRECTIONS for cells in entries for cell in cells[4:5])
+    return is_own and has_direction and not any(key.startswith("position") for key in keys)
+
+
+def printed_total(table: Table, row: Row) -> Record | None:
+    """The results open with the first row of three labelled amounts, of which the first is the net profit."""
+    filled = list(filter(None, row[1]))
+    if list(map(is_amount, filled[:6])) != [False, True] * 3:
+        return None
+    return Record(table.source, f"row {row[0]}", {TOTAL: filled[1]})
+
+
+def is_amount(cell: str) -> bool:
+    return bool(_AMOUNT.fullmatch(cell))
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.match(cell))
 
 
 def _kind(header: Sequence[str], rows: Sequence[Row]) -> Kind | None:
@@ -166,7 +193,7 @@ def _kind(header: Sequence[str], rows: Sequence[Row]) -> Kind | None:
 
 def _places(header: Sequence[str]) -> list[int]:
     """Merged cells leave blank columns between the named ones."""
-    return [place for place, name in enumerate(header) if name and column_key(name) not in _MAGIC]
+    return [place for place, name in enumerate(header) if name and column_key(name) not in MAGIC]
 
 
 def _columns(table: Table, kind: Kind, header: Row, meanings: dict[str, str]) -> dict[str, int]:
@@ -177,7 +204,7 @@ def _columns(table: Table, kind: Kind, header: Row, meanings: dict[str, str]) ->
     number, titles = header
     places = _places(titles)
     movable = {word: name for word, name in meanings.items() if name == "Comment"}
-    movable |= dict.fromkeys(_MAGIC, "Magic")
+    movable |= dict.fromkeys(MAGIC, "Magic")
     named = {movable[word]: place for place, word in enumerate(map(column_key, titles)) if word in movable}
     for layout in _LAYOUTS[kind]:
         words = {name: column_key(titles[place]) for name, place in zip(layout, places, strict=False)}
@@ -186,10 +213,10 @@ def _columns(table: Table, kind: Kind, header: Row, meanings: dict[str, str]) ->
         ):
             meanings.update((words[name], name) for name in _ANCHORS if name in words)
             return dict(zip(layout, places, strict=False)) | named
-    raise table.source.error(f"this table's columns are not in a known layout; {_UNEDITED}", f"row {number}")
+    raise table.source.error(f"this table's columns are not in a known layout; {UNEDITED}", f"row {number}")
 
 
-def _records(table: Table, width: int, columns: Mapping[str, int], rows: Sequence[Row]) -> Iterator[Record]:
+def records_of(table: Table, width: int, columns: Mapping[str, int], rows: Sequence[Row]) -> Iterator[Record]:
     for number, cells in rows:
         if table.separator and len(cells) > width:
             raise table.source.error(misfit(len(cells), width, table.separator), f"row {number}")
