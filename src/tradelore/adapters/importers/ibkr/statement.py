@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from tradelore.adapters.importers.ibkr import names
 from tradelore.adapters.importers.ibkr.actions import Actions
@@ -114,7 +114,7 @@ class _Statement:
 
     def _standing(self) -> Iterator[Execution]:
         """A cancellation repeats its trade with the other sign, and names it or has its time."""
-        cancelled = Counter(
+        cancelled: Counter[tuple[Any, ...]] = Counter(
             (each.account, each.symbol, -each.quantity, each.price, each.trade_id or each.at)
             for each in self._executions
             if each.is_cancellation
