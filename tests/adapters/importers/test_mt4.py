@@ -230,6 +230,10 @@ def test_a_signals_ids_hold_in_another_zone_and_in_a_longer_export():
     assert keys(moved) < keys(trades_in(write(SIGNAL)))
 
 
+def test_a_column_of_the_traders_own_changes_no_trade_of_a_signal():
+    assert trades_in(write(SIGNAL.replace("\n", ";mine\n"))) == trades_in(write(SIGNAL))
+
+
 def test_a_signals_position_that_was_closed_in_part_is_completed_not_repeated():
     part = write(MT5_SIGNAL.format(closed="0.10", hour=10, profit=10), "part.csv")
     [trade], _ = imported(part, write(MT5_SIGNAL.format(closed="0.30", hour=12, profit=30)))

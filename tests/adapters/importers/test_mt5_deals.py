@@ -202,6 +202,12 @@ def test_a_position_carries_across_lists_of_deals(order):
     assert (trade.status, trade.side, trade.pnl) == ("closed", "long", Decimal("-101.75"))
 
 
+def test_enumerations_that_pandas_wrote_as_floats_keep_their_meaning():
+    header, *rows = table(DUMP)
+    floats = [[f"{cell}.0" if cell.isdecimal() else cell for cell in row] for row in rows]
+    assert imported(write_csv([header, *floats]))[0] == imported(write_csv([header, *rows]))[0]
+
+
 def test_a_close_without_its_open_invents_no_short():
     [trade], _ = imported(write_csv([table(DUMP)[0], table(DUMP)[4]]))
     assert (trade.side, trade.opened_at, trade.pnl) == ("long", None, Decimal("-200.5"))

@@ -43,7 +43,9 @@ _ENUMS = {
     "Direction": DIRECTIONS,
     "Reason": ("client", "mobile", "web", "expert", "sl", "tp", "so", "rollover", "vmargin", "split"),
 }
-_ENUM = re.compile(r"(?:\w+\.)?(?:deal_)?(?:type_|entry_|reason_)?(?:(\d{1,2})(?:[.,]0+)?|(.*))", re.DOTALL)
+_ENUM = re.compile(
+    r"(?:[a-z]\w*\.)?(?:deal_)?(?:type_|entry_|reason_)?(?:(\d{1,2})(?:[.,]0+)?|(.*))", re.DOTALL
+)
 _EPOCH_COUNT = re.compile(r"([12]\d{9})(?:\d{3})?(?:[.,]0+)?")
 _ROLLED = ("rollover", "vmargin")
 _FORMAT = "MetaTrader 5 deals"

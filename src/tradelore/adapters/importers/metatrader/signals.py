@@ -14,6 +14,7 @@ from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.record import Record
 from tradelore.adapters.importers.reading.table import Header, NumberCell, Table, column_key
 from tradelore.core.domain.history import History, SourceTrade
+from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.domain.values import UNKNOWN
 
 _START = ("Time", "Type", "Volume", "Symbol", "Price")
@@ -38,10 +39,14 @@ def read_signal_history(table: Table, options: Options) -> History | None:
 
 def _fits(names: Sequence[str], layout: Sequence[str]) -> bool:
     """In any language, the second time and price repeat the first ones' titles."""
-    titles = dict(zip(layout, names, strict=False))
-    return len(titles) == len(layout) == len(names) and all(
-        titles[f"Close {name}"].startswith(titles[name]) for name in ("Time", "Price")
+    titles, keys = dict(zip(layout, names, strict=False)), list(map(column_key, names))
+    if len(titles) < len(layout):
+        return False
+    # Columns of the trader's own may follow, if the last ones are known by their names.
+    is_aligned = (
+        keys[len(layout) - 1] == column_key(layout[-1]) if "profit" in keys else len(names) == len(layout)
     )
+    return is_aligned and all(titles[f"Close {name}"].startswith(titles[name]) for name in ("Time", "Price"))
 
 
 def _read(header: Header, options: Options) -> Iterator[SourceTrade]:
@@ -69,7 +74,9 @@ def _read(header: Header, options: Options) -> Iterator[SourceTrade]:
         # A MetaTrader 5 position stays one row while it is closed in parts, so its close may still change.
         names = ("Time",) if "Closed Volume" in record.values else ("Time", "Close Time")
         times = (unzoned.time(record, name).isoformat() for name in names)
-        digest = fingerprint(position.symbol, position.side, position.volume, position.entry_price, *times)
+        digest = fingerprint(
+            canonical_symbol(position.symbol), position.side, position.volume, position.entry_price, *times
+        )
         if closed := record.optional(cells.volume, "Closed Volume"):
             position.volume, position.open_volume = closed, position.volume - closed
         yield position.trade(signal_of(record), common | {"id": f"{digest}-{occurrences.next(digest)}"})
