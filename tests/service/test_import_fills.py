@@ -159,6 +159,7 @@ def test_an_imported_entry_takes_the_reasoning_of_its_intent(service, book):
     book.gate(symbol="ES", side="long", signal="dip", stake=1, intent_id="i", context="thin")
     import_histories(service, [History("f", "test", fills=[SourceFill(replace(OPEN, intent_id="i"), "")])])
     load(service, [trade(0, symbol="ES", signal="unlabelled", intent_id="i")])
+    load(service, [trade(0, symbol="ES", signal="a broker's comment")])
     assert [(each.signal, each.context) for each in book.trades()] == [("dip", "thin")] * 2
 
 

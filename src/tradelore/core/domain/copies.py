@@ -74,7 +74,8 @@ def merged(known: Trade, copy: Trade, kept: Collection[str] = ()) -> Trade:
         changes.update({name: getattr(copy, name) for name in _FOLLOW_PNL})
     if canonical_symbol(copy.symbol) == canonical_symbol(known.symbol):
         changes.pop("symbol", None)
-    if canonical_signal(copy.signal) == canonical_signal(known.signal):
+    is_by_intent = known.intent_id and not copy.intent_id and known.signal not in UNSTATED
+    if is_by_intent or canonical_signal(copy.signal) == canonical_signal(known.signal):
         changes.pop("signal", None)
     if known.provenance in ("broker", "imported") and copy.provenance in ("imported", "reported"):
         changes.pop("provenance", None)
