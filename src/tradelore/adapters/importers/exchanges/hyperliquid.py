@@ -109,8 +109,8 @@ def read_json(source: Source, document: object, options: Options) -> History | N
 def _history(source: Source, rows: Iterable[_Stated | None], is_from_site: bool) -> History:
     def executions() -> list[Execution]:
         wallets = defaultdict(list)
-        for each in filter(None, rows):
-            wallets[each.execution.wallet].append(each)
+        for row in filter(None, rows):
+            wallets[row.execution.wallet].append(row)
         found = [each for some in wallets.values() for each in _of_wallet(source, some, is_from_site)]
         if len({each.account for each in found}) < len(wallets):
             for each in found:
@@ -219,7 +219,7 @@ def _is_gap(first: _Stated, second: _Stated) -> bool:
         return False
     each = first.execution
     slack = _GAP * max(abs(first.start), each.quantity)
-    fee = abs(each.fee or 0) if each.market.contract == "spot" else 0
+    fee = abs(each.fee) if each.fee and each.market.contract == "spot" else Decimal(0)
     return abs(first.start + each.change - second.start) > slack + fee
 
 

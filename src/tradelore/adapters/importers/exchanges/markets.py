@@ -20,7 +20,7 @@ _QUOTES = sorted(
     reverse=True,
 )
 # Their last letter and EUR, USD or IDR spell another quote asset: ADAEUR is not AD against AEUR.
-_MISLEADING = re.compile(r"(\w+(?<!BTC)(?<!ETH)(?<=\wA))(EUR)|(BNB|ARB|SHIB|DOT|USDT|BAT|GRT|VET)(USD|IDR)")
+_MISLEADING = re.compile(r"(\w+(?<!BTC)(?<!ETH)A)(EUR)|(BNB|ARB|SHIB|DOT|USDT|BAT|GRT|VET)(USD|IDR)")
 _SEPARATED = re.compile(r"(\w+?)[/_-](\w+)")
 _BINANCE = re.compile(r"(\w+?)(USDT|USDC|BUSD|USD1|USD|BTC)(?:[_ ]?(?:PERP|PERPETUAL|CM)|[_ ]?(\d{6}))?")
 _BYBIT = re.compile(r"(\w+?)(?:(USDT|USDC|USD|PERP)([FGHJKMNQUVXZ]\d\d)?|(?=-))(?:-(\d\d?[A-Z]{3}\d\d))?")

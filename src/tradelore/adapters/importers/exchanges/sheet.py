@@ -70,7 +70,8 @@ class Sheet:
 
     def read_times(self, *, short_years: bool = False, **known: Any) -> None:
         """`known` are options that the format settles. A zone in the heading beats --timezone."""
-        options = replace(self._options, **known | ({"timezone": self.zone} if self.zone else {}))
+        options = replace(self._options, **known)
+        options = replace(options, timezone=self.zone or options.timezone)
         self._has_short_years = short_years and not options.date_order
 
         def survey() -> Iterable[str]:
@@ -97,7 +98,7 @@ class Sheet:
             header, (header.columns[self.names[each]] for each in cut_short if each in self.names)
         )
 
-    def times(self, row: Row) -> dict[str, datetime]:
+    def times(self, row: Row) -> dict[str, Any]:
         """The `at` and `written_at` of an execution."""
         return row.required(self._read_times, "time")
 

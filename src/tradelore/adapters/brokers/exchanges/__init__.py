@@ -1,0 +1,1 @@
+"""Crypto exchanges, read through ccxt."""
