@@ -1,42 +1,41 @@
-import json
-from contextlib import suppress
+"""Every real sample, judged by the check that comes with them."""
+
+import runpy
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 
-from tests.adapters.importers.files import keys, read
+from tests.adapters.importers.files import read, real_samples
 from tradelore.adapters.importers.candles import read_candles
-from tradelore.core.domain.errors import InputError
-
-SUPPORTED = ("freqtrade", "mt5-history")
+from tradelore.interfaces.cli.app import main
 
 
-def samples(shared):
-    manifest = json.loads((shared / "samples" / "manifest.json").read_text(encoding="utf-8"))
-    return [(shared / "samples" / case["path"], case["format"], case["expect"]) for case in manifest]
+@pytest.fixture
+def problem_with(shared, monkeypatch, capsys):
+    """The check's own judge. Its commands run in this process, which saves four starts of Python a file."""
+
+    def run(command, *, env, **_):
+        monkeypatch.setattr(sys, "argv", command)
+        monkeypatch.setenv("TRADELORE_DB", env["TRADELORE_DB"])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return subprocess.CompletedProcess(command, exit.value.code or 0, *capsys.readouterr())
+
+    judge = runpy.run_path(str(shared / "checks" / "samples.py"))["problem_with"]
+    judge.__globals__["subprocess"] = SimpleNamespace(run=run, DEVNULL=subprocess.DEVNULL)
+    return judge
 
 
-def assert_as_expected(path, expect):
-    trades, warnings = read(path)
-    finished = [trade for trade in trades if trade.is_finished]
-    assert len(keys(trades)) == len(trades), path.name
-    assert len(finished) == expect.get("closed_trades", len(finished)), path.name
-    assert "add up to" not in warnings, path.name
-    for currency, amount in expect["net_pnl"].items():
-        total = sum(trade.pnl for trade in finished if currency in ("any", trade.currency))
-        assert float(total) == pytest.approx(amount, abs=1e-8), path.name
+@pytest.mark.parametrize("case", real_samples(), ids=lambda case: case["path"])
+def test_a_real_sample_gives_its_own_totals_and_adds_nothing_the_second_time(shared, problem_with, case):
+    assert problem_with(shared / "samples" / case["path"], case["expect"]) is None
 
 
-def test_supported_samples_match_their_own_totals(shared):
-    for path, format, expect in samples(shared):
-        if format.startswith(SUPPORTED):
-            assert_as_expected(path, expect)
-
-
-def test_other_samples_are_right_or_refused(shared):
-    for path, format, expect in samples(shared):
-        if not format.startswith(SUPPORTED):
-            with suppress(InputError):
-                assert_as_expected(path, expect)
+def test_the_check_notices_a_wrong_total(shared, problem_with):
+    path = shared / "samples" / "journal" / "pasted-from-broker.csv"
+    assert "expected 1" in problem_with(path, {"outcome": "import", "net_pnl": {"any": 1}})
 
 
 def test_real_ledgers_and_candles_are_read(shared):
