@@ -261,6 +261,7 @@ def test_conversions_cash_and_other_actions_are_counted_and_holdings_named():
         (f"{COLUMNS}\n{ROWS[0][:-12]}", "cut off"),
         ("\n".join([*FRAMED[:6], "EOF"]), "section Trades"),
         (ACTIVITY[: ACTIVITY.index(",490,0,C")], "cut off"),
+        (ACTIVITY.replace("Trades,Header", "Trades,Heading"), "no header above it"),
         ("Statement,Header,Name,Value\nTransaction History,Header,Date,Account\n", "transaction history"),
     ],
     ids=lambda each: each[:20],
@@ -292,6 +293,10 @@ def test_xml_in_any_encoding(declared, actual):
 )
 def test_every_shape_of_flex_csv_gives_the_same_trade(rows):
     assert results(lines(rows)) == [("ACME", "closed", 48)]
+
+
+def test_an_unknown_level_of_detail_is_not_dropped_silently():
+    assert "may be trades" in said(imported(flex_xml([row(1, 2, levelOfDetail="NEW")]))[1])
 
 
 def test_a_row_missing_from_a_flex_section_is_noticed():

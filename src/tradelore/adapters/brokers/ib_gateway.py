@@ -92,12 +92,9 @@ class _Visitor:
         self._keep_order_states()
 
     async def read(self) -> datetime:
-        ib, gateway, found = self._ib, self._gateway, self._found
+        ib, found = self._ib, self._found
         try:
-            # `IB.connectAsync` would also ask for positions, which are of no use here.
-            client: Any = ib.client
-            await client.connectAsync(gateway.host, gateway.port, gateway.client_id, gateway.timeout_seconds)
-            found.accounts = client.getAccounts()
+            await self._connect()
             now = await self._answer(ib.reqCurrentTimeAsync())
             await self._answer(ib.reqExecutionsAsync())
             found.orders_refused = not await self._read_orders()
@@ -109,21 +106,40 @@ class _Visitor:
         finally:
             ib.disconnect()
 
+    async def _connect(self) -> None:
+        """`IB.connectAsync` would also ask for positions, and would wait out a gateway that has hung up."""
+        client: Any = self._ib.client
+        gateway, hung_up = self._gateway, asyncio.Event()
+
+        def note(_: str) -> None:
+            hung_up.set()
+
+        client.apiError += note
+        connection = client.connectAsync(gateway.host, gateway.port, gateway.client_id, None)
+        if not await self._comes_before(asyncio.ensure_future(connection), hung_up):
+            raise ConnectionError
+        self._found.accounts = client.getAccounts()
+
     async def _answer(self, request: Awaitable[T]) -> T:
         return await asyncio.wait_for(request, self._gateway.timeout_seconds)
 
     async def _read_orders(self) -> bool:
         """A gateway in read-only mode answers with a warning, which ends no request."""
         self._refusal.clear()
-        refusal = asyncio.ensure_future(self._refusal.wait())
         answers = asyncio.gather(self._ib.reqAllOpenOrdersAsync(), self._ib.reqCompletedOrdersAsync(False))
+        return await self._comes_before(answers, self._refusal)
+
+    async def _comes_before(self, answer: asyncio.Future[Any], event: asyncio.Event) -> bool:
+        waiting = asyncio.ensure_future(event.wait())
         try:
-            await self._answer(asyncio.wait((answers, refusal), return_when=asyncio.FIRST_COMPLETED))
-            return answers.done() and bool(answers.result())
+            await self._answer(asyncio.wait((answer, waiting), return_when=asyncio.FIRST_COMPLETED))
+            if answer.done():
+                answer.result()
+            return answer.done()
         finally:
-            refusal.cancel()
-            answers.cancel()
-            await asyncio.gather(answers, refusal, return_exceptions=True)
+            waiting.cancel()
+            answer.cancel()
+            await asyncio.gather(answer, waiting, return_exceptions=True)
 
     async def _wait_for_reports(self) -> None:
         """They may follow the end of the executions. A combination has none: its legs do."""

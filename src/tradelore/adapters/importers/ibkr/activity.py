@@ -23,6 +23,7 @@ _COLUMNS = {
     "comm/tax": "IBCommission", "realizedp/l": "FifoPnlRealized", "code": "Notes/Codes",
 }  # fmt: skip
 _NEEDED = {"Symbol", "DateTime", "Quantity", "TradePrice"}
+_FIGURES = {"CurrencyPrimary", "Proceeds", "IBCommission", "FifoPnlRealized", "Notes/Codes"}
 _CATEGORIES = {
     "CFD": "cfd|差价|差價",
     "CRYPTO": "[ck]r[yi]pto|крипто|加密",
@@ -67,6 +68,8 @@ def _entries(table: Table, progress: Progress | None) -> Entries:
             if entry := trades.entry(place, row, account):
                 is_activity = True
                 yield entry
+        elif row[1] == "Data" and row[2] in ("Order", "Trade"):
+            raise source.error("is a trade with no header above it; export the statement again", place)
         elif row[1] == "Data":
             is_activity |= row[0] == "Statement" and "Activity Statement" in row
             if len(row) > 3 and not any(row[4:]) and (named := _ACCOUNT.fullmatch(row[3])):
@@ -83,7 +86,7 @@ class _Trades:
     def __init__(self, table: Table, header: list[str]) -> None:
         self.columns: Mapping[str, int] | None = None
         self._table = table
-        self._header = header[: max(at for at, cell in enumerate(header, 1) if cell)]
+        self._header = (header + [""])[: max(4, *(at for at, cell in enumerate(header, 1) if cell))]
         self._order: list[str] | None = None
 
     def entry(self, place: str, row: list[str], account: str) -> tuple[Kind, Record] | None:
@@ -123,10 +126,12 @@ class _Trades:
     def _columns(self, place: str, row: list[str]) -> Mapping[str, int]:
         keys = enumerate(map(column_key, self._header))
         columns = {_COLUMNS[key]: at for at, key in keys if key in _COLUMNS}
-        if columns.keys() >= _NEEDED:
+        if columns.keys() >= _NEEDED | _FIGURES:
             return columns
         with suppress(ValueError, StopIteration):
             return _by_order(self._header, row)
+        if columns.keys() >= _NEEDED:
+            return columns
         problem = "has columns that are not known; export the default activity statement, in English"
         raise self._table.source.error(problem, place)
 

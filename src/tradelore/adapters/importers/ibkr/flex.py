@@ -40,6 +40,7 @@ _ELEMENTS: dict[str, Kind] = {
     "TradeTransfer": "transfer", "CashTransaction": "cash", "OptionEAE": "exercise",
 }  # fmt: skip
 _LEVELS: dict[str, Kind] = {"EXECUTION": "execution", "ORDER": "order", "SYMBOL_SUMMARY": "subtotal"}
+_REPEATS = re.compile("LOT|SUMMARY|WASH", re.IGNORECASE)
 _FRAMES = ("BOF", "BOA", "BOS", "EOS", "EOA", "EOF", "MSG")
 _ROOT = re.compile(r"<(?:\w+:)?(FlexQueryResponse|FlexStatementResponse|FlexStatements?)[\s>/]")
 _NO_TRADES = (
@@ -123,6 +124,8 @@ def _entry(
         values["DateTime"] = f"{values['TradeDate']} {values.get('TradeTime', '')}".strip()
     if kind == "execution" and (level := values.get("LevelOfDetail")):
         kind = _LEVELS.get(level.upper().removesuffix("S"), "detail")
+        if kind == "detail" and not _REPEATS.search(level):
+            source.warn("Rows with a LevelOfDetail that is not known were skipped; they may be trades.")
     return kind, Record(source, place, values)
 
 
