@@ -5,7 +5,7 @@ import pytest
 
 from tests.servers import PATIENCE_SECONDS, eventually
 from tradelore import BookError, ConflictError
-from tradelore.integrations.freqtrade.courier import BackgroundCourier, Errand
+from tradelore.integrations.bots.courier import BackgroundCourier, Errand
 
 
 @pytest.fixture

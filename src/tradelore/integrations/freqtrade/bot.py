@@ -1,24 +1,19 @@
 """Puts the parts together: around the real book for a bot that trades, around a scratch one otherwise."""
 
-import weakref
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from tradelore.client.book import Book
-from tradelore.client.policies import load_policy
 from tradelore.core.domain.errors import BookError
-from tradelore.core.domain.values import to_microseconds
-from tradelore.core.operations.policies import ACTIVATE_POLICY
+from tradelore.integrations.bots.courier import BackgroundCourier, Courier
+from tradelore.integrations.bots.log import BotLog, logger
+from tradelore.integrations.bots.scratch import Scratch
 from tradelore.integrations.freqtrade.candles import CandleFeed
-from tradelore.integrations.freqtrade.courier import BackgroundCourier, Courier
 from tradelore.integrations.freqtrade.desk import Desk
 from tradelore.integrations.freqtrade.history import Backtest, Database
 from tradelore.integrations.freqtrade.journal import Journal
-from tradelore.integrations.freqtrade.log import BotLog, logger
 from tradelore.integrations.freqtrade.options import Options
 from tradelore.integrations.freqtrade.reports import Account
-from tradelore.service.books import scratch_book
 
 
 class Bot(Protocol):
@@ -70,33 +65,20 @@ class _Trading:
             self._book.close()
 
 
-class _Clock:
-    microseconds = 0
-
-    def __call__(self) -> int:
-        return self.microseconds
-
-
 class _Backtesting:
     def __init__(self, strategy: Any, options: Options, log: BotLog) -> None:
-        policy = load_policy(options.backtest_policy)
-        self._clock, cleanup = _Clock(), ExitStack()
-        # freqtrade tells a strategy nothing when a backtest ends.
-        self._delete_book = weakref.finalize(self, cleanup.close)
-        service = cleanup.enter_context(scratch_book(self._clock))
-        service.call(ACTIVATE_POLICY, ACTIVATE_POLICY.request(policy=policy))
-        book, name = Book(service), strategy.get_strategy_name()
+        self._scratch = Scratch(options.backtest_policy)
+        book, name = self._scratch.book, strategy.get_strategy_name()
         account = Account(options.account or f"backtest-{name}", "backtest")
         journal = Journal(Backtest(), Courier(book), account, name)
         self._desk = Desk(book, journal, log, account.name, options.deadline_seconds)
-        logger.info("Entries are gated by an empty scratch book, under policy %s.", policy.name)
 
     def desk_at(self, now: datetime) -> Desk:
-        self._clock.microseconds = to_microseconds(now)
+        self._scratch.set_time(now)
         return self._desk
 
     def tick(self, now: datetime) -> None:
         self.desk_at(now).tick(now, beat=False)
 
     def stop(self) -> None:
-        self._delete_book()
+        self._scratch.delete()

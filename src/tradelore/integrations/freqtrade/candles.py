@@ -1,18 +1,17 @@
 """The strategy's own candles. In every mode, the analysed frame ends with the newest one that has closed."""
 
-from collections import deque
 from datetime import datetime
 from functools import partial
-from math import isfinite
 from typing import Any
 
 from tradelore.adapters.importers.timeframes import parse_timeframe
 from tradelore.client.book import Book
 from tradelore.core.domain.errors import TradeloreError
 from tradelore.core.market.candles import Candle
-from tradelore.core.market.regimes import Regime, regimes
+from tradelore.core.market.regimes import Regime
 from tradelore.core.operations.operation import MAX_PAGE
-from tradelore.integrations.freqtrade.courier import Courier, Errand
+from tradelore.integrations.bots.courier import Courier, Errand
+from tradelore.integrations.bots.regime import RegimeFollower
 
 _COLUMNS = ("date", "open", "high", "low", "close", "volume")
 
@@ -31,20 +30,17 @@ def _closed_candles(strategy: Any, pair: str, after: datetime | None) -> list[Ca
 
 
 class RegimeReader:
-    """Follows one pair, reading each candle once. Starting over for every entry would slow a backtest."""
+    """Follows one pair."""
 
     def __init__(self) -> None:
-        self._unread: deque[Candle] = deque()
-        self._regimes = regimes(iter(self._unread.popleft, None))
+        self._follower = RegimeFollower()
         self._newest: datetime | None = None
-        self._regime = Regime()
 
     def regime(self, strategy: Any, pair: str) -> Regime:
         for candle in _closed_candles(strategy, pair, self._newest):
-            if isfinite(candle.high + candle.low + candle.close):
-                self._unread.append(candle)
-                self._newest, self._regime = candle.time, next(self._regimes)
-        return self._regime
+            self._follower.take(candle)
+            self._newest = candle.time
+        return self._follower.regime
 
 
 class CandleFeed:

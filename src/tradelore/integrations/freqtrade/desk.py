@@ -12,10 +12,10 @@ from datetime import datetime, timedelta
 
 from tradelore.client.book import Book
 from tradelore.core.domain.errors import BookError
+from tradelore.integrations.bots.log import BotLog, logger
 from tradelore.integrations.freqtrade.candles import RegimeReader
 from tradelore.integrations.freqtrade.entries import Entry
 from tradelore.integrations.freqtrade.journal import Journal
-from tradelore.integrations.freqtrade.log import BotLog, logger
 
 _FLOAT_ERROR = 1e-9
 _UNUSED_ADD_PAUSE = timedelta(minutes=1)

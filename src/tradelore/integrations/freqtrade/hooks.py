@@ -12,9 +12,9 @@ from functools import wraps
 from inspect import getattr_static
 from typing import Any
 
+from tradelore.integrations.bots.log import BotLog
 from tradelore.integrations.freqtrade.bot import Bot, is_trading, start_bot
 from tradelore.integrations.freqtrade.entries import new_position, position_add
-from tradelore.integrations.freqtrade.log import BotLog
 
 _NAMES = (
     "bot_loop_start",

@@ -16,11 +16,11 @@ from tradelore.client.book import Book
 from tradelore.core.domain.errors import ForbiddenError
 from tradelore.core.domain.trade import Trade
 from tradelore.core.operations.operation import MAX_PAGE
+from tradelore.integrations.bots.courier import Courier, Errand
+from tradelore.integrations.bots.log import logger
 from tradelore.integrations.freqtrade import reports
-from tradelore.integrations.freqtrade.courier import Courier, Errand
 from tradelore.integrations.freqtrade.entries import Entry
 from tradelore.integrations.freqtrade.history import History
-from tradelore.integrations.freqtrade.log import logger
 
 _HEARTBEAT = timedelta(seconds=10)
 

@@ -19,7 +19,7 @@ from tradelore.adapters.importers.reading.source import Source
 from tradelore.core.domain.errors import ConflictError, ForbiddenError, InputError, TradeStateError
 from tradelore.core.domain.trade import Trade, direction
 from tradelore.core.domain.values import Provenance, parse_decimal
-from tradelore.integrations.freqtrade.courier import Errand
+from tradelore.integrations.bots.courier import Errand
 
 _SOURCE = Source(Path("freqtrade"), 0, "plain")
 _ALREADY_SETTLED = (ConflictError, TradeStateError)

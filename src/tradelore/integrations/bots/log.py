@@ -1,19 +1,32 @@
-"""What the gate writes in the bot's log. freqtrade itself gives no reason for an entry that is not made."""
+"""What the gate writes in the bot's log. The bot itself gives no reason for an entry that is not made."""
 
 import logging
 import time
 from collections import Counter
+from datetime import datetime
+from decimal import Decimal
+from typing import Protocol
 
 from tradelore.core.domain.errors import TradeloreError
 from tradelore.core.domain.wording import money
 from tradelore.core.gate.verdict import Evidence, Reason, Verdict
-from tradelore.integrations.freqtrade.entries import Entry
 
 logger = logging.getLogger("tradelore")
 
 _REPEAT_SECONDS = 600
 _MAX_REMEMBERED = 1000
 _EVIDENCE_SHOWN = 3
+
+
+class Entry(Protocol):
+    @property
+    def words(self) -> str: ...
+
+    @property
+    def stake(self) -> Decimal | float: ...
+
+    @property
+    def candle(self) -> datetime | None: ...
 
 
 class BotLog:
@@ -54,7 +67,7 @@ class BotLog:
             logger.error("Refusing entries: %s. Exits go on.", cause, exc_info=None if is_ours else error)
 
     def _is_news(self, subject: str) -> bool:
-        """freqtrade repeats a refused entry on every loop."""
+        """A bot may repeat a refused entry on every loop."""
         now = time.monotonic()
         if subject in self._said_at and now - self._said_at[subject] < _REPEAT_SECONDS:
             return False

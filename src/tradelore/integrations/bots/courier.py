@@ -1,7 +1,7 @@
 """Carries calls to the book in order, and tries again until they arrive.
 
 A trading bot runs its exits on the thread that calls the strategy, so there they go from another thread.
-Nothing here needs to be durable: after a restart, the bot's own database says what the book still lacks.
+Nothing here is durable: after a restart, freqtrade's own database says what the book still lacks.
 """
 
 import logging
@@ -45,6 +45,7 @@ class Courier:
 
     def require_delivered(self, seconds: float) -> None:
         """Raises BookError if anything is still waiting. While the book is failing, it does so at once."""
+        self._dispatch()
         with self._changed:
             self._changed.wait_for(lambda: not self._waiting or self._failure, seconds)
             if self._waiting:

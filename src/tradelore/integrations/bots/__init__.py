@@ -1,0 +1,1 @@
+"""What the mixins for trading bots share. It is private."""
