@@ -86,7 +86,7 @@ class _Trades:
     def __init__(self, table: Table, header: list[str]) -> None:
         self.columns: Mapping[str, int] | None = None
         self._table = table
-        self._header = (header + [""])[: max(4, *(at for at, cell in enumerate(header, 1) if cell))]
+        self._header = [*header, ""][: max(4, *(at for at, cell in enumerate(header, 1) if cell))]
         self._order: list[str] | None = None
 
     def entry(self, place: str, row: list[str], account: str) -> tuple[Kind, Record] | None:
