@@ -173,8 +173,8 @@ def _from_file(path: Path) -> Iterator[tuple[str, object, str]]:
             raise InputError(f"{origin}: {binding.key} is not a setting; the settings are {known}")
         if not value.isprintable() or "${" in value:
             raise InputError(
-                f"{origin}: {binding.key} holds an escape or a variable; spell the value out, without "
-                "double quotes"
+                f"{origin}: {binding.key} holds an escape, a variable or an invisible character; "
+                "spell the value out, without double quotes"
             )
         is_relative = name in _PATHS and value.strip() and "://" not in value and not value.startswith("~")
         yield name, path.parent / value if is_relative else value, origin

@@ -25,7 +25,7 @@ from tradelore.adapters.brokers import mt5_clock
 from tradelore.adapters.brokers.mt5 import Feed
 from tradelore.adapters.brokers.mt5_terminal import Access
 from tradelore.adapters.importers.detect import read_history
-from tradelore.adapters.importers.metatrader.zones import NEW_YORK_CLOSE, parse_server_zone
+from tradelore.adapters.importers.reading.zones import NEW_YORK_CLOSE, parse_server_zone
 from tradelore.core.domain.errors import BrokerError, InputError
 from tradelore.interfaces.cli.app import main
 from tradelore.service.imports.histories import import_histories

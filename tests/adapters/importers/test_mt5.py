@@ -17,7 +17,7 @@ from tests.adapters.importers.files import (
     write_xlsx,
 )
 from tradelore.adapters.importers.detect import read_history
-from tradelore.adapters.importers.metatrader.zones import parse_server_zone
+from tradelore.adapters.importers.reading.zones import parse_server_zone
 
 OLD_REPORT = """
 Account:|7002 (USD, 1:100, Example-Demo, demo)

@@ -14,9 +14,9 @@ from tradelore.adapters.brokers.mt5_bars import add_bars
 from tradelore.adapters.brokers.mt5_clock import advice, is_confirmed
 from tradelore.adapters.brokers.mt5_terminal import Access, Terminal, attached
 from tradelore.adapters.brokers.mt5_trades import Noted, Snapshot, TradeReader
-from tradelore.adapters.importers.metatrader.zones import parse_server_zone
 from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.source import Source
+from tradelore.adapters.importers.reading.zones import parse_server_zone
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.history import History, SourceTrade
 from tradelore.core.domain.trade import Trade

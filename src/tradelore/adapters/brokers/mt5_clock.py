@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from tradelore.adapters.brokers.mt5_terminal import Terminal, server_time
-from tradelore.adapters.importers.metatrader.zones import NEW_YORK_CLOSE, parse_server_zone
+from tradelore.adapters.importers.reading.zones import NEW_YORK_CLOSE, parse_server_zone
 from tradelore.core.domain.errors import InputError
 
 _HOUR = timedelta(hours=1)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any, Literal, TypeVar, get_args
 
+from tradelore.adapters.importers.reading.zones import parse_server_zone
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.symbols import parse_symbol
-from tradelore.core.domain.values import one_of, parse_currency, parse_label, parse_zone, shown
+from tradelore.core.domain.values import one_of, parse_currency, parse_label, shown
 
 T = TypeVar("T")
 DateOrder = Literal["dmy", "mdy"]
@@ -42,17 +43,19 @@ def parse_options(
 ) -> Options:
     """From flags, which an error names."""
     return Options(
-        account=_flag("--account", parse_label, account),
-        timezone=timezone if isinstance(timezone, tzinfo) else _flag("--timezone", parse_zone, timezone),
-        date_order=_flag("--date-order", one_of(get_args(DateOrder)), date_order),
-        symbol=_flag("--symbol", parse_symbol, symbol),
-        currency=_flag("--currency", parse_currency, currency),
-        columns=_flag("--map", _pairs, columns) or {},
+        account=parse_option("--account", parse_label, account),
+        timezone=timezone
+        if isinstance(timezone, tzinfo)
+        else parse_option("--timezone", parse_server_zone, timezone),
+        date_order=parse_option("--date-order", one_of(get_args(DateOrder)), date_order),
+        symbol=parse_option("--symbol", parse_symbol, symbol),
+        currency=parse_option("--currency", parse_currency, currency),
+        columns=parse_option("--map", _pairs, columns) or {},
         progress=progress,
     )
 
 
-def _flag(name: str, parse: Callable[[Any], T], value: object) -> T | None:
+def parse_option(name: str, parse: Callable[[Any], T], value: object) -> T | None:
     try:
         return None if value is None else parse(value)
     except ValueError as error:

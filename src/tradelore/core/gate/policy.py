@@ -97,6 +97,8 @@ def policy_from_toml(text: str, *, name: str, source: str) -> Policy:
         given = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{source} is not valid TOML: {error}") from None
+    if not given:
+        raise InputError(f'{source} is empty; write the settings in it, or at least extends = "default"')
     base = given.pop("extends", "default")
     if base not in PRESET_NAMES:
         raise InputError(f"{source}, extends: {values.shown(base)} is not one of {', '.join(PRESET_NAMES)}")

@@ -26,7 +26,7 @@ from tradelore.adapters.importers.exchanges.executions import SHORT_SIDE, Execut
 from tradelore.adapters.importers.exchanges.markets import Market, binance_future, spot_pair
 from tradelore.adapters.importers.exchanges.positions import settle_closes
 from tradelore.adapters.importers.exchanges.sheet import parse_way
-from tradelore.adapters.importers.options import _flag
+from tradelore.adapters.importers.options import parse_option
 from tradelore.core.domain.values import parse_currency, parse_decimal, parse_positive
 
 PAGE = 1000
@@ -107,7 +107,7 @@ class BinanceSpot(_Binance):
         super().__init__(link, link.exchange.privateGetAllOrders)
 
     def steps(self, asked: Round) -> Iterator[Step]:
-        markets = _flag("--symbol", lambda names: list(map(spot_pair, names)), asked.symbols) or []
+        markets = parse_option("--symbol", lambda names: list(map(spot_pair, names)), asked.symbols) or []
         since = (asked.since or 0) // SECOND
         for market in dict.fromkeys(markets):
             name, second = asked.cursor_name(market.symbol), None
@@ -145,7 +145,7 @@ class BinanceFutures(_Binance):
         """By symbol and position side, when the round began. None if it has changed since."""
 
     def steps(self, asked: Round) -> Iterator[Step]:
-        named = _flag("--symbol", lambda names: set(map(self._own_name, names)), asked.symbols)
+        named = parse_option("--symbol", lambda names: set(map(self._own_name, names)), asked.symbols)
         held = self._read_positions(asked)
         windows = list(asked.windows(asked.start(_FUTURES_DAYS), _WEEK))
         income = [self._income_in(window) for window in windows]

@@ -24,7 +24,7 @@ from tradelore.adapters.importers.exchanges.bybit import spot_fee_coin
 from tradelore.adapters.importers.exchanges.executions import Execution, file_cursor
 from tradelore.adapters.importers.exchanges.markets import Market, bybit_future, spot, spot_pair
 from tradelore.adapters.importers.exchanges.sheet import parse_way
-from tradelore.adapters.importers.options import _flag
+from tradelore.adapters.importers.options import parse_option
 from tradelore.core.domain.fills import share, tidied
 from tradelore.core.domain.values import parse_decimal, parse_positive, parse_time, shown
 
@@ -55,7 +55,9 @@ class Bybit:
         return True
 
     def steps(self, asked: Round) -> Iterator[Step]:
-        scopes = _flag("--symbol", lambda names: list(map(_scope, names)), asked.symbols) or _EVERYTHING
+        scopes = (
+            parse_option("--symbol", lambda names: list(map(_scope, names)), asked.symbols) or _EVERYTHING
+        )
         for window in asked.windows(asked.start(_KEPT_DAYS), 7 * DAY):
             yield asked.step(window, [each for scope in scopes for each in self._read(asked, scope, window)])
 

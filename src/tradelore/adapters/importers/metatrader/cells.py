@@ -8,13 +8,13 @@ from functools import partial
 
 from tradelore.adapters.importers.metatrader.deals import Deal
 from tradelore.adapters.importers.metatrader.layout import DIRECTIONS
-from tradelore.adapters.importers.metatrader.zones import NEW_YORK_CLOSE
 from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.numbers import NumberReader, rounded
 from tradelore.adapters.importers.reading.record import Record
 from tradelore.adapters.importers.reading.source import Source
 from tradelore.adapters.importers.reading.table import NumberCell
 from tradelore.adapters.importers.reading.times import TimeReader
+from tradelore.adapters.importers.reading.zones import NEW_YORK_CLOSE
 from tradelore.core.domain.symbols import parse_symbol
 from tradelore.core.domain.values import one_of, parse_side, shown
 

@@ -31,7 +31,7 @@ def exchange(
     """Read a crypto exchange's fills and funding."""
     from tradelore.adapters.brokers.exchanges.feed import Feed
     from tradelore.adapters.brokers.exchanges.link import Credentials, Link
-    from tradelore.adapters.importers.options import _flag
+    from tradelore.adapters.importers.options import parse_option
     from tradelore.core.domain.symbols import parse_symbol
     from tradelore.core.domain.values import parse_label, parse_time
     from tradelore.service.imports.intents import follows_intent
@@ -41,10 +41,10 @@ def exchange(
     credentials = Credentials(*(each.get_secret_value().strip() if each else None for each in given))
     feed = Feed(
         link=Link(name.lower(), credentials, is_paper=paper),
-        account=_flag("--account", parse_label, account),
-        symbols=_flag("--symbol", lambda names: sorted(set(map(parse_symbol, names))), symbol) or [],
+        account=parse_option("--account", parse_label, account),
+        symbols=parse_option("--symbol", lambda names: sorted(set(map(parse_symbol, names))), symbol) or [],
         has_no_others=no_others,
-        since=_flag("--since", parse_time, since),
+        since=parse_option("--since", parse_time, since),
         follows_intent=partial(follows_intent, run.book),
     )
     rounds.keep_in_sync(run, feed.fetch, every, dry_run)

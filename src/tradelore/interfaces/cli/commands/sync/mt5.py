@@ -31,8 +31,8 @@ def mt5(
     from tradelore.adapters.brokers.mt5 import Feed
     from tradelore.adapters.brokers.mt5_bars import parse_chart
     from tradelore.adapters.brokers.mt5_terminal import Access
-    from tradelore.adapters.importers.metatrader.zones import parse_server_zone
-    from tradelore.adapters.importers.options import _flag
+    from tradelore.adapters.importers.options import parse_option
+    from tradelore.adapters.importers.reading.zones import parse_server_zone
     from tradelore.core.domain.symbols import parse_symbol
     from tradelore.core.domain.values import from_microseconds, parse_label, parse_time
     from tradelore.service.imports.intents import follows_intent
@@ -46,11 +46,11 @@ def mt5(
         access=Access(
             path=path, login=login, server=server, password=password.get_secret_value() if password else None
         ),
-        account=_flag("--account", parse_label, account),
-        zone=_flag("--timezone", parse_server_zone, timezone),
-        since=_flag("--since", parse_time, since),
-        timeframe=_flag("--timeframe", parse_chart, timeframe) or timedelta(hours=1),
-        symbols=_flag("--symbol", lambda names: list(map(parse_symbol, names)), symbol) or [],
+        account=parse_option("--account", parse_label, account),
+        zone=parse_option("--timezone", parse_server_zone, timezone),
+        since=parse_option("--since", parse_time, since),
+        timeframe=parse_option("--timeframe", parse_chart, timeframe) or timedelta(hours=1),
+        symbols=parse_option("--symbol", lambda names: list(map(parse_symbol, names)), symbol) or [],
         clock=lambda: from_microseconds(run.book.clock()),
         follows_intent=partial(follows_intent, run.book),
     )
