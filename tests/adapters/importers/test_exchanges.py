@@ -111,7 +111,7 @@ def test_the_zone_comes_from_the_heading_the_flag_or_the_name_and_only_the_headi
     assert opened("Date(UTC)", timezone="Asia/Tokyo") == opened("Time") == (9, id)
     assert opened("Time", timezone="Asia/Tokyo") == (0, id)
     assert opened("Time", "History(UTC--6).csv") == (15, id)
-    assert opened("Date(UTC+8)")[0] == 1
+    assert opened("Date(UTC+8)")[0] == opened("时间\uff08UTC+8\uff09")[0] == 1
     assert "would add its fills again" in said("History(UTC--6).csv")
 
 
@@ -330,6 +330,9 @@ def test_a_wrong_export_is_named_with_the_right_one(header, kind, right):
         (FUTURES, "@1,BTCUSDT,BUY,0,1,0,USDT,0", "row 2, Price:"),
         (FUTURES, "@1,BTCUSDT,BUY,1,1,0,USDT,", "row 2, Realized Profit: is missing"),
         (FUTURES, "@1,BTCUSD_PERP,BUY,1,0.5,0,BTC,0", "whole number of contracts"),
+        (FUTURES, "@1,EURUSD,BUY,1,1000,0,USD,0", "is not a Binance contract"),
+        (OLD_SPOT, "@1,BTCUSDT,BUY,1,1,1,1,B?B", "row 2, Fee Coin:"),
+        (CLOSED, "BTCUSDT,sel,1,1,1,1,Trade,@1", "row 2, Closing Direction:"),
         (CLOSED, "BTC-27DEC24-90000-C,buy,1,1,1,1,Trade,@1", "options are not read"),
     ],
 )

@@ -123,7 +123,7 @@ def test_futures_are_found_across_empty_windows_with_funding_and_nothing_is_adde
 @pytest.mark.parametrize("name", ["binance", "binanceusdm"])
 def test_binance_gives_more_fills_in_one_millisecond_than_a_page_holds(venue, sync, trades, name):
     for _ in range(1005):
-        venue.trade(T, "BUY", 1, 100)
+        venue.trade(T, "BUY", 1, 100, client="web_1")
     venue.trade(T + 1, "SELL", 1005, 101, 1005)
     assert sync(name, "--symbol", "BTC/USDT", days=3)["fills"] == 1006
     assert outcomes(trades) == [("long", "closed", 904.4)]

@@ -1,6 +1,6 @@
 """One account at one exchange, read round after round."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -61,10 +61,11 @@ class Feed:
             asked = self._asked(cursors, history)
             executions = self._read(asked, history)
             self._venue.settle(asked, executions, is_whole=not self.failure)
-            history.fills = [
-                SourceFill(self._linked(Fill(**fields, provenance=provenance)), place)
+            fills = (
+                SourceFill(Fill(**fields, provenance=provenance), place)
                 for place, fields in fill_fields(executions)
-            ]
+            )
+            history.fills = list(self._linked(fills))
         if not self.failure and (self.has_no_others or not self.symbols):
             history.complete[asked.account] = provenance
         self._left_at = history.cursors
@@ -104,11 +105,17 @@ class Feed:
             asked.warn(f"Only a part was read, and the next round goes on from there: {error}.")
         return executions
 
-    def _linked(self, fill: Fill) -> Fill:
-        """Most client order ids are the exchange's own, or a bot's."""
-        if fill.intent_id is None or any(self.follows_intent(each.trade) for each in fold([fill])):
-            return fill
-        return replace(fill, intent_id=None)
+    def _linked(self, fills: Iterable[SourceFill]) -> Iterator[SourceFill]:
+        """Most client order ids are the exchange's own or a bot's, and name no intent."""
+        follows: dict[tuple[str, str, str, bool], bool] = {}
+        for fill, place in fills:
+            if fill.intent_id is None:
+                yield SourceFill(fill, place)
+                continue
+            order = fill.intent_id, fill.symbol, fill.side, fill.closes == fill.quantity
+            if order not in follows:
+                follows[order] = any(self.follows_intent(each.trade) for each in fold([fill]))
+            yield SourceFill(fill if follows[order] else replace(fill, intent_id=None), place)
 
     @contextmanager
     def _understood(self) -> Iterator[None]:

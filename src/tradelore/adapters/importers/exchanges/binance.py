@@ -142,7 +142,7 @@ def _executions(
             continue
         amount = partial(_amount, sheet, market)
         fee, coin = row.required(amount, "fee") if "fee" in sheet.names else (None, None)
-        coin = coin or row.optional(str.upper, "fee_coin")
+        coin = coin or row.optional(market.coin, "fee_coin")
         if fee and not coin:
             sheet.source.warn("Fees that name no coin were taken to be in the currency of the result.")
         each = Execution(
@@ -165,7 +165,8 @@ def _executions(
 
 
 def _amount(sheet: Sheet, market: Market, cell: str) -> tuple[Decimal, str | None]:
-    return sheet.amount(cell, *sorted((market.base, market.currency), key=len, reverse=True))
+    fee, coin = sheet.amount(cell, *sorted((market.base, market.currency), key=len, reverse=True))
+    return fee, coin and market.coin(coin)
 
 
 def _quantity(sheet: Sheet, market: Market, cell: str) -> Decimal:

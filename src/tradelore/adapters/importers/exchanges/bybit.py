@@ -145,5 +145,5 @@ def _execution(sheet: Sheet, row: Row, account: str, market: Market, side: Way) 
         price=row.required(sheet.positive, "price"),
         **sheet.times(row),
         fee=fee,
-        fee_currency=coin or row.optional(str.upper, "fee_coin"),
+        fee_currency=coin or row.optional(market.coin, "fee_coin"),
     )

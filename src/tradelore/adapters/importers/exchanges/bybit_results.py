@@ -14,21 +14,22 @@ from tradelore.adapters.importers.reading.record import source_trade
 from tradelore.adapters.importers.reading.table import Table
 from tradelore.core.domain.fills import tidied
 from tradelore.core.domain.history import History, SourceTrade
-from tradelore.core.domain.values import Side
+from tradelore.core.domain.values import Side, one_of
 
 _EVERY = {
-    "quantity": "Qty|Order Quantity",
     "entry": "Entry Price",
     "price": "Exit Price|Filled Price",
     "pnl": "Closed P&L|Realized P&L",
     "time": "Trade Time|Filled/Settlement Time",
 }
 _COSTS = {"opening_fee": "Opening Fee", "fee": "Closing Fee", "funding": "Funding Fee"}
-_LAYOUT = Layout(
-    {**_EVERY, "symbol": "Contracts|Market"},
-    {**_COSTS, "side": "Closing Direction|Trade Type", "exit": "Exit Type|Trade Type"},
+_OPTIONAL = {**_COSTS, "side": "Closing Direction|Trade Type", "exit": "Exit Type|Trade Type"}
+_LAYOUTS = (
+    Layout({**_EVERY, "symbol": "Contracts", "quantity": "Qty"}, _OPTIONAL),
+    Layout({**_EVERY, "symbol": "Market", "quantity": "Order Quantity"}, _OPTIONAL),
 )
 _CLOSED: dict[str, Side] = {"sell": "long", "buy": "short", "close long": "long", "close short": "short"}
+_parse_direction = one_of((*_CLOSED, "long", "short"))
 _SAME_ENTRY = Decimal("5e-8")
 """The entry price of an inverse position moves in its last digit as the position is reduced."""
 _BEYOND_COSTS = Decimal("0.01")
@@ -49,7 +50,7 @@ class _Close(NamedTuple):
 
 
 def read_results(table: Table, options: Options) -> History | None:
-    sheet = find_sheet(table, options, _LAYOUT)
+    sheet = find_sheet(table, options, *_LAYOUTS)
     if sheet is None:
         return None
     history = History(sheet.source.name, "Bybit closed P&L", remarks=sheet.source.remarks)
@@ -115,7 +116,9 @@ def _close(sheet: Sheet, row: Row) -> _Close:
     fees = sum(costs, Decimal(0)) if costs else None
     gross, stake = pnl + (fees or 0), _worth(market, quantity, entry)
     shown_side: Side = "long" if (price - entry) * gross >= 0 else "short"
-    side = _CLOSED.get(row.optional(str.lower, "side") or "")
+    # `Trade Type` has been both the direction and the kind of exit. Long and short could be either side.
+    is_direction = sheet.names.get("side") != sheet.names.get("exit")
+    side = _CLOSED.get(row.optional(_parse_direction if is_direction else str.lower, "side") or "")
     if side is None and (price == entry or (fees is None and 0 < -gross < _BEYOND_COSTS * stake)):
         sheet.source.warn("The file names no side, and some rows moved too little to tell it for certain.")
     if side and side != shown_side and gross > _BEYOND_COSTS * stake:

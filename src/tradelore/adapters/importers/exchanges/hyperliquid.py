@@ -79,8 +79,6 @@ def read_table(table: Table, options: Options) -> History | None:
         sheet.zone = _INDIA
         sheet.read_times(date_order=options.date_order or "dmy")
     is_from_site = not sheet.names.keys() & _LAYOUT.optional.keys()
-    if is_from_site:
-        sheet.source.warn("The site's CSV shares no ids with the API's fills; read a period from only one.")
     rows = (_stated(sheet.source, row, options, sheet.numbers.read, sheet.times) for row in sheet.rows())
     return _history(sheet.source, rows, is_from_site)
 
@@ -115,6 +113,10 @@ def _history(source: Source, rows: Iterable[_Stated | None], is_from_site: bool)
         if len({each.account for each in found}) < len(wallets):
             for each in found:
                 each.position = each.wallet
+        source.warn(
+            "Hyperliquid's CSV, its API's fills and a sync share no ids, so a period that is read from two "
+            "of them counts twice."
+        )
         return found
 
     return History(source.name, _FORMAT, remarks=source.remarks, fills=source_fills(source, executions))
@@ -161,7 +163,7 @@ def _market(coin: str) -> Market:
         return spot(coin, "USDC")
     if built := _BUILDER.fullmatch(coin):
         coin = f"{built['dex'] or built['other_dex']}-{built['base'] or built['other_base']}"
-    if not re.fullmatch(r"[\w.#-]+", coin):
+    if not re.fullmatch(r"#?\w+(?:[.-]\w+)*", coin, re.ASCII):
         raise ValueError(f"{shown(coin)} is not a coin; write one like BTC or HYPE/USDC")
     return linear(coin.upper(), "USDC")
 

@@ -33,6 +33,10 @@ class Market(NamedTuple):
     contract: Contract
     multiplier: Decimal = Decimal(1)
 
+    def coin(self, name: str) -> str:
+        """Of a fee. A base coin may have a name that no currency has, such as W."""
+        return self.base if name.upper() == self.base else parse_currency(name)
+
 
 def spot(base: str, quote: str) -> Market:
     return Market(parse_symbol(f"{base}/{quote}"), base, parse_currency(quote), "spot")
@@ -72,6 +76,8 @@ def binance_future(name: str) -> Market:
     base, quote, expiry = match.groups()
     if (base, quote) == ("BN", "BUSD"):
         base, quote = "BNB", "USD"
+    if name.upper().endswith("USD") and quote == "USD":
+        raise ValueError(f"{shown(name)} is not a Binance contract; a COIN-M one is like BTCUSD_PERP")
     if quote == "USD":
         return _inverse(base, expiry, 100 if base == "BTC" else 10)
     return linear(base, quote, expiry)

@@ -1,6 +1,7 @@
 """What the exchanges' tables share: columns under several names, and times with the zone in the heading."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -138,11 +139,11 @@ def find_sheet(table: Table, options: Options, *layouts: Layout) -> Sheet | None
 
 
 def heading_key(cell: str) -> str:
-    return column_key(_ZONE.sub("", cell) if "(" in cell and len(cell) < 100 else cell)
+    return column_key(_ZONE.sub("", unicodedata.normalize("NFKC", cell)) if len(cell) < 100 else cell)
 
 
 def zone_in(text: str) -> tzinfo | None:
-    match = _ZONE.search(text)
+    match = _ZONE.search(unicodedata.normalize("NFKC", text))
     if match is None:
         return None
     offset = timedelta(hours=int(match[2] or 0), minutes=int(match[3] or 0))
