@@ -147,3 +147,11 @@ def test_shuffled_and_repeated_input_gives_the_same_book(trades, rng):
                 record(Book(shuffled), *some)
         assert Book(shuffled).trades() == Book(orderly).trades()
         assert memory(shuffled) == memory(orderly)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_export_with_more_closes_of_a_trade_with_no_opening_time_completes_it(service, book, order):
+    part = trade(0, opened_at=None, entry_price=Decimal(100), quantity=Decimal(1))
+    for copy in [part, replace(part, quantity=Decimal(2), closed_at=hours(90), pnl=Decimal(-140))][::order]:
+        load(service, [copy])
+    assert [each.pnl for each in book.trades()] == [-140]

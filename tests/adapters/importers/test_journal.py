@@ -282,3 +282,14 @@ def test_real_unsigned_journals_match_their_totals_once_mapped(shared):
     for name, columns, total in (("21", ["sign=Outcome"], "-8.18"), ("headerless", by_number, "-3.54")):
         trades = trades_in(folder / f"notion-gold-{name}.csv", columns=columns)
         assert sum(trade.pnl for trade in trades) == Decimal(total)
+
+
+@pytest.mark.parametrize(
+    ("header", "start"),
+    [("Date,Side,Qty,Symbol", "long,10,AAPL"), ("Date,ID,Symbol,Side,Qty", "7,AAPL,long,10")],
+)
+def test_a_journal_as_wide_as_a_metatrader_table_is_not_read_by_position(header, start):
+    header += ",Price,Stop,Target,Date Out,Price Out,Fees,P&L,Balance"
+    path = write(f"{header}\n2026-01-05 10:00,{start},100,95,110,2026-01-06 10:00,98,1,-21,9979\n")
+    assert [each.pnl for each in trades_in(path, columns=["pnl=P&L"])] == [-21]
+    assert [each.pnl for each in trades_in(path)] == [-21]

@@ -152,6 +152,8 @@ def _read_archive(source: Source, options: Options) -> History | Sequence[Table]
 
 def _read_tables(source: Source, tables: Sequence[Table], options: Options) -> History | Sequence[Table]:
     tables = [replace(table, sheets=tables) for table in tables]
+    if options.columns:  # The user says that it is a journal, whatever it resembles.
+        return tables
     for importer in (each for family in _FAMILIES for each in family.tables):
         found = [(table, history) for table in tables if (history := importer(table, options))]
         if len(found) > 1:

@@ -31,6 +31,14 @@ def is_same_trade(known: Trade, copy: Trade, kept: Collection[str] = ()) -> bool
     before, after = getattr(known, moment), getattr(copy, moment)
     if moment in kept or before is None or after is None or before == after:
         return True
+    is_undated = known.opened_at is None and copy.opened_at is None
+    if (
+        is_undated
+        and known.entry_price
+        and known.entry_price == copy.entry_price
+        and known.quantity != copy.quantity
+    ):
+        return True  # One of them has more of its closes.
     # The same trade read in another time zone.
     same_result = known.pnl == copy.pnl or not (known.is_finished and copy.is_finished)
     return abs(before - after) <= _WIDEST_ZONE_GAP and known.entry_price == copy.entry_price and same_result

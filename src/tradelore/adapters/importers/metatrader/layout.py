@@ -146,8 +146,15 @@ def is_header(cells: Sequence[str]) -> bool:
     return len(names) >= _NARROWEST_HEADER and not any(is_amount(name) or is_date(name) for name in names)
 
 
+def is_repeat(first: str, second: str) -> bool:
+    """A spreadsheet may number a repeated title. A journal's "Date Out" is not a repeat of its "Date"."""
+    return bool(re.fullmatch(rf"{re.escape(first)}[\W_]*\d*", second))
+
+
 def _repeats_time_and_price(names: Sequence[str]) -> bool:
-    return len(names) >= len(_POSITIONS) and names[8].startswith(names[0]) and names[9].startswith(names[5])
+    if len(names) < len(_POSITIONS) or "balance" in map(column_key, names[: len(_POSITIONS)]):
+        return False
+    return is_repeat(names[0], names[8]) and is_repeat(names[5], names[9])
 
 
 def _is_deals_table(names: Sequence[str], entries: Sequence[Sequence[str]]) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC
 from tradelore.adapters.importers.identity import Occurrences, fingerprint
 from tradelore.adapters.importers.metatrader.cells import CellReader, trades_among
 from tradelore.adapters.importers.metatrader.comments import signal_of
-from tradelore.adapters.importers.metatrader.layout import MAX_REPORT_ROWS, is_header
+from tradelore.adapters.importers.metatrader.layout import MAX_REPORT_ROWS, is_header, is_repeat
 from tradelore.adapters.importers.metatrader.listed import closed_position, is_emptied
 from tradelore.adapters.importers.metatrader.position import warn_of_parts
 from tradelore.adapters.importers.options import Options
@@ -40,13 +40,13 @@ def read_signal_history(table: Table, options: Options) -> History | None:
 def _fits(names: Sequence[str], layout: Sequence[str]) -> bool:
     """In any language, the second time and price repeat the first ones' titles."""
     titles, keys = dict(zip(layout, names, strict=False)), list(map(column_key, names))
-    if len(titles) < len(layout):
+    if len(titles) < len(layout) or "balance" in keys[: len(layout)]:
         return False
     # Columns of the trader's own may follow, if the last ones are known by their names.
     is_aligned = (
         keys[len(layout) - 1] == column_key(layout[-1]) if "profit" in keys else len(names) == len(layout)
     )
-    return is_aligned and all(titles[f"Close {name}"].startswith(titles[name]) for name in ("Time", "Price"))
+    return is_aligned and all(is_repeat(titles[name], titles[f"Close {name}"]) for name in ("Time", "Price"))
 
 
 def _read(header: Header, options: Options) -> Iterator[SourceTrade]:
