@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from tests.adapters.importers.files import imported, read, write, write_xlsx
+from tradelore import InputError
 from tradelore.adapters.importers.exchanges.executions import Execution
 from tradelore.adapters.importers.exchanges.markets import binance_future, bybit_future, spot_pair
 from tradelore.adapters.importers.exchanges.positions import settle_closes
@@ -344,3 +345,11 @@ def test_a_workbook_and_a_decimal_comma_give_the_same_fills():
     rows = [["2024-03-15 02:00:00", "BTCUSDT", "SELL", 110.5, 1, 0.25, "USDT", 10.5]]
     commas = write(FUTURES.replace(",", ";") + "\n15.03.2024 02:00:00;BTCUSDT;SELL;110,5;1;0,25;USDT;10,5\n")
     assert outcomes(write_xlsx([FUTURES.split(","), *rows]), commas) == [("long", "closed", 10.25)]
+
+
+def test_a_binance_file_whose_seconds_a_spreadsheet_dropped_is_refused_rather_than_counted_again():
+    header = "Date(UTC),Market,Type,Price,Amount,Total,Fee,Fee Coin\n"
+    row = ",BTCUSDT,BUY,100,1,100,0.1,USDT\n"
+    assert len(imported(write(f"{header}2026-01-05 10:00:07{row}"))[0]) == 1
+    with pytest.raises(InputError, match="has lost its seconds"):
+        imported(write(f"{header}2026-01-05 10:00{row}"))

@@ -1,5 +1,6 @@
 """Binance's trade histories: spot and margin, and USD-M and COIN-M futures."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from decimal import Decimal
@@ -136,6 +137,7 @@ def _executions(
 ) -> Iterator[tuple[Row, Execution]]:
     for row in sheet.rows():
         market = market_of(row)
+        row.required(_require_seconds, "time")
         quantity = row.required(partial(_quantity, sheet, market), "quantity")
         if not quantity:
             sheet.source.skip("rows of no quantity")
@@ -162,6 +164,15 @@ def _executions(
                 "its fills again. Keep to one zone, and start a sync after it with --since."
             )
         yield row, each
+
+
+def _require_seconds(cell: str) -> str:
+    """They are part of a fill's id, so without them the original's fills would all count again."""
+    if re.search(r"(?<![\d:+-])\d\d?:\d\d(?![\d:])", cell):
+        raise ValueError(
+            f"{shown(cell)} has lost its seconds, as a spreadsheet saves it; import Binance's original file"
+        )
+    return cell
 
 
 def _amount(sheet: Sheet, market: Market, cell: str) -> tuple[Decimal, str | None]:
