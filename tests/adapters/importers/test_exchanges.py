@@ -6,7 +6,6 @@ from decimal import Decimal
 import pytest
 
 from tests.adapters.importers.files import imported, read, write, write_xlsx
-from tradelore import InputError
 from tradelore.adapters.importers.exchanges.executions import Execution
 from tradelore.adapters.importers.exchanges.markets import binance_future, bybit_future, spot_pair
 from tradelore.adapters.importers.exchanges.positions import settle_closes
