@@ -15,6 +15,7 @@ import backtrader as bt
 import pytest
 
 import tradelore
+from tests.servers import Server
 from tradelore.core.market.candles import Candle
 from tradelore.core.market.regimes import WARM_UP_BARS, regimes
 from tradelore.integrations.backtrader import TradeloreGate
@@ -402,6 +403,16 @@ def test_live_a_reversal_closes_before_the_gate_is_asked_and_fills_go_in_off_the
         assert (seen, threads) == ([[], [-10]], {"tradelore"})
         assert {(each.account, each.provenance) for each in closed(strategy)} == {("backtrader", "reported")}
         assert_same_results(strategy, 2)
+
+
+def test_live_an_agents_token_is_enough_to_trade_through_a_server(tmp_path, monkeypatch):
+    monkeypatch.setattr("tradelore.integrations.backtrader.run._DEADLINE_SECONDS", 60)
+    with Server(tmp_path / "book.db") as server:
+        book = server.connect(spool=tmp_path / "spool")
+        strategy = run({0: buy(), 2: buy(), 4: close}, broker=Elsewhere(), book=book)
+        assert [size for _, size in strategy.endings] == [10, 10, -20]
+        assert len(book.timeline(closed(strategy)[0].id).orders) == 9
+        assert_same_results(strategy, 1)
 
 
 def test_wrong_set_ups_are_named_before_any_order():

@@ -143,7 +143,7 @@ def _reasoning(trade: Mapping[str, Any], orders: Mapping[str, Any]) -> dict[str,
 
 
 def _parse_direction(value: object) -> Side:
-    return parse_side({"0": "long", "1": "short"}.get(str(value), value))
+    return parse_side({"0": "long", "1": "short"}.get(str(value).removesuffix(".0"), value))
 
 
 def _parse_symbols(value: object) -> str:
