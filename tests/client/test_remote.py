@@ -69,7 +69,9 @@ def test_a_remote_book_answers_as_a_local_one_does(tmp_path):
 
 
 def test_every_error_can_cross_the_wire():
-    assert set(ERRORS) == set(TradeloreError.__subclasses__())
+    assert set(ERRORS) == {getattr(tradelore, name) for name in tradelore.__all__ if "Error" in name} - {
+        TradeloreError
+    }
 
 
 def test_a_bound_token_needs_no_account_and_may_name_no_other(server):

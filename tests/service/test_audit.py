@@ -56,6 +56,8 @@ def filled(service, book):
     with service.writing() as work:
         work.record("import.opened", {"files": []})
     ask(book)
+    service.notary.close()  # Or a slow test would see it sign, and take that for a change.
+    service.notary = None
     return service
 
 
@@ -65,7 +67,9 @@ def test_a_sound_book_verifies(filled):
 
 
 @pytest.mark.parametrize("table", DERIVED_TABLES)
-def test_editing_any_column_or_emptying_a_table_fails_verification_until_it_is_rebuilt(filled, table):
+def test_editing_any_column_or_emptying_a_table_fails_verification_until_it_is_rebuilt(
+    filled, location, table
+):
     before = tables(filled)
     key = DERIVED_TABLES[table]
     first_row = f"({key}) = (SELECT {key} FROM {table} ORDER BY {key} LIMIT 1)"
@@ -78,7 +82,8 @@ def test_editing_any_column_or_emptying_a_table_fails_verification_until_it_is_r
         f"UPDATE {table} SET {name} = {changes.get(type, number).format(name)} WHERE {first_row}"
         for name, type in columns_of(table)
     ]
-    for sql in [*edits, f"DELETE FROM {table}"]:
+    # The comparison is the same code on both stores, and PostgreSQL is slow at this.
+    for sql in [*edits[:: 6 if "://" in location else 1], f"DELETE FROM {table}"]:
         edit(filled, sql)
         assert [problem.partition(":")[0] for problem in verify(filled).problems] == [f"table {table}"], sql
         rebuild(filled)

@@ -5,7 +5,7 @@ Each reads much of the log, so they take turns, and one that is too large is ref
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from tradelore.core.domain.errors import BookError, InputError
@@ -16,7 +16,7 @@ from tradelore.core.operations import audit as declared
 from tradelore.core.operations.audit import MAX_CHECKED, BookCheck, DayCheck, TradeCheck
 from tradelore.service.audit.checkpoints import query_checkpoint
 from tradelore.service.audit.records import check_trade
-from tradelore.service.audit.verify import verify_session
+from tradelore.service.audit.verify import verify_in
 from tradelore.service.work import Work
 from tradelore.store import log, seals
 from tradelore.store.contract import Session
@@ -30,7 +30,7 @@ _RUNNING = threading.Lock()
 def verify_book(work: Work, request: object) -> BookCheck:
     trades = Picker(work.session).count()
     with _turn(log.size(work.session) + trades):
-        found = verify_session(work.session)
+        found = verify_in(nullcontext(work.session))
     return BookCheck(
         ok=found.ok,
         problems=found.problems,

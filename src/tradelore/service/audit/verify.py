@@ -1,10 +1,13 @@
 """`verify`: replay the log into a scratch book, check everything on the way, and compare the tables."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import localcontext
 from typing import TYPE_CHECKING
 
 from tradelore.core.domain.events import Event
+from tradelore.core.domain.values import MONEY
 from tradelore.core.gate.logged import logged_judgement, without_words
 from tradelore.service.audit.replay import Progress, applying, events_of, require_book, scratch_tables
 from tradelore.service.audit.signatures import Kept, Signatures
@@ -49,16 +52,18 @@ def verify(service: "Service", progress: Progress | None = None, kept: Kept | No
     if (kept.checkpoints or kept.receipts) and not service.store.exists():
         return Verification(ok=False, problems=(f"the book at {service.store.name} is gone or empty",))
     require_book(service)
-    with service.reading() as work:
-        return verify_session(work.session, progress, kept, service.store)
+    return verify_in(service.store.read(), progress, kept, service.store)
 
 
-def verify_session(
-    session: Session, progress: Progress | None = None, kept: Kept | None = None, store: Store | None = None
+def verify_in(
+    transaction: AbstractContextManager[Session],
+    progress: Progress | None = None,
+    kept: Kept | None = None,
+    store: Store | None = None,
 ) -> Verification:
     """With its `store`, the schema and the indexes are checked too."""
     try:
-        with scratch_tables() as scratch:
+        with localcontext(MONEY), transaction as session, scratch_tables() as scratch:
             return _verified(Suspect(session), scratch, progress, kept or Kept(), store)
     except UnreadableError as error:
         return Verification(ok=False, problems=(str(error),))
