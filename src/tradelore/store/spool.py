@@ -32,6 +32,7 @@ class FillCopy(msgspec.Struct, array_like=True, gc=False):
     row: list[Any]
     file: int
     place: str
+    revision: int = 0
 
 
 _encode = msgspec.msgpack.Encoder().encode

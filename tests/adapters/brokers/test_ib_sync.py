@@ -21,6 +21,7 @@ from tradelore.core.domain.errors import BrokerError, InputError
 from tradelore.interfaces.cli.app import main
 from tradelore.service.imports.histories import import_histories
 from tradelore.service.imports.sync import sync_once
+from tradelore.service.imports.undo import undo_import
 from tradelore.store.selection import NEWEST_FIRST, Picker
 
 ACCOUNT = "ibkr-U1000001"
@@ -194,7 +195,7 @@ def test_a_gap_longer_than_the_gateways_history_is_reported(gateway, hours, is_g
     gateway.now += timedelta(hours=hours)
     history = reader(gateway)(cursors)
     assert ("Fills may be missing" in " ".join(history.remarks.warnings)) == is_gap
-    assert (ACCOUNT not in history.complete) == is_gap
+    assert (ACCOUNT not in history.complete) == (not history.cursors) == is_gap
 
 
 @pytest.mark.parametrize(
@@ -277,3 +278,24 @@ def test_the_command_syncs_once(gateway, capsys, monkeypatch):
         main()
     assert not ended.value.code
     assert json.loads(capsys.readouterr().out)["fills"] == 2
+
+
+def test_a_later_correction_replaces_the_fill_in_the_book(service, gateway):
+    buy(gateway)
+    sync(service, gateway)
+    buy(gateway, "0000a1.65f1.01.02", 99)
+    sync(service, gateway)
+    stale = import_histories(service, [read_history(flex_xml([row(10, 100, ibExecID=FIRST)]))])
+    assert [(each.quantity, each.entry_price) for each in trades(service)] == [(10, 99)]
+    assert "The book's were kept" in " ".join(stale.warnings)
+
+
+def test_a_flex_query_takes_back_a_synced_fill_that_was_cancelled(service, gateway):
+    buy(gateway)
+    sync(service, gateway)
+    path = flex_xml([row(10, 100, ibExecID=FIRST), row(-10, 100, notes="Ca")])
+    reply = import_histories(service, [read_history(path)])
+    sync(service, gateway)
+    assert not trades(service)
+    undo_import(service, reply.id)
+    assert [each.quantity for each in trades(service)] == [10]

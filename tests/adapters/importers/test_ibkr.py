@@ -7,7 +7,7 @@ from tests.adapters.importers.files import imported, write
 from tests.adapters.importers.ibkr_files import ACTIVITY, flex_xml, row
 from tradelore.adapters.importers.detect import read_history
 from tradelore.adapters.importers.ibkr.names import symbol_name
-from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.errors import ConflictError, InputError
 from tradelore.core.domain.symbols import canonical_symbol
 
 NEXT_DAY, THIRD_DAY = "20260106;100000", "20260107;100000"
@@ -345,3 +345,11 @@ def test_an_activity_statements_split_is_applied():
     )
     split = fills(write(ACTIVITY + action))[-1]
     assert (split.symbol, split.quantity, split.price, split.closes) == ("HELD", 10, 0, Decimal(0))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_statement_and_a_flex_query_of_one_day_are_refused(order):
+    paths = [write(ACTIVITY), flex_xml([row(400, 10, ibExecID="a"), row(600, 10, ibExecID="b")])]
+    with pytest.raises(ConflictError, match="would count twice"):
+        imported(*paths[::order])
+    assert imported(paths[0], flex_xml([row(400, 10, THIRD_DAY, ibExecID="a")]))[1].fills == 1

@@ -325,7 +325,7 @@ def test_a_round_is_bounded_and_since_holds_only_until_the_book_has_taken_it(ven
     rounds = [source.fetch({}), source.fetch({})]
     while not rounds[-1].complete:
         rounds.append(source.fetch(rounds[-1].cursors))
-    assert [fill.price for each in rounds for fill, _ in each.fills] == [20, 20, 10, 1]
+    assert [one.fill.price for each in rounds for one in each.fills] == [20, 20, 10, 1]
 
 
 def test_a_key_that_can_withdraw_is_refused_and_one_that_can_trade_is_warned_of(venue, run, sync):

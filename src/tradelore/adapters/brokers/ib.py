@@ -27,7 +27,10 @@ _CURSOR_STEP = timedelta(hours=1)
 _NO_TRADES = {"CASH": names.CONVERSIONS, "BAG": "combinations, whose legs are listed"}
 
 
-def fetch(gateway: Gateway, options: Options, cursors: Mapping[str, str]) -> History:
+def fetch(
+    gateway: Gateway, options: Options, cursors: Mapping[str, str], *, gap_filled: bool = False
+) -> History:
+    """After a gap the cursor stays, so no round vouches for the account until the user says it is filled."""
     now, found = visit(gateway)
     names.require_one_account(found.accounts, options.account)
     history = History(f"{gateway.host}:{gateway.port}", "Interactive Brokers gateway")
@@ -38,8 +41,8 @@ def fetch(gateway: Gateway, options: Options, cursors: Mapping[str, str]) -> His
     except (ValueError, InputError) as error:
         raise BrokerError(f"{history.name} sent an execution or order that cannot be read: {error}") from None
     if any(map(names_no_zone, found.times.values())) and options.timezone is None:
-        _assume(
-            history, "The gateway's times name no zone, and were read in this machine's; or give --timezone."
+        history.remarks.assume(
+            "The gateway's times name no zone, and were read in this machine's; or give --timezone."
         )
     if found.orders_refused:
         history.remarks.warnings.append(
@@ -49,9 +52,9 @@ def fetch(gateway: Gateway, options: Options, cursors: Mapping[str, str]) -> His
     for account in found.accounts:
         name = names.account_name(account, options.account)
         start = min([midnight, *(each.fill.at for each in fills)])
-        if _has_no_gap(history, name, cursors.get(f"ib:{name}"), start):
+        if gap_filled or _has_no_gap(history, name, cursors.get(f"ib:{name}"), start):
             history.complete[name] = "paper" if names.is_paper(account) else "broker"
-        history.cursors[f"ib:{name}"] = now.replace(minute=0, second=0).isoformat()
+            history.cursors[f"ib:{name}"] = now.replace(minute=0, second=0).isoformat()
     return history
 
 
@@ -79,7 +82,9 @@ def _fills(
         else:
             unreported += not each.commissionReport.execId
             at = moment(found.times[written_id], options.timezone)
-            yield SourceFill(_fill(each, at, rank, options), f"execution {written_id}")
+            yield SourceFill(
+                _fill(each, at, rank, options), f"execution {written_id}", names.execution_id(written_id)[1]
+            )
     if "bond executions" in remarks.skipped:
         remarks.warnings.append(
             "Bonds are left out, since the gateway does not name them; import a Flex query."
@@ -127,18 +132,15 @@ def _fill(told: "ib_async.Fill", at: datetime, rank: int, options: Options) -> F
 def _has_no_gap(history: History, account: str, cursor: str | None, start: datetime) -> bool:
     """`start` is how far back the gateway is known to have answered."""
     if cursor is None:
-        _assume(history, "The gateway keeps only today's executions; for earlier ones, import a Flex query.")
+        history.remarks.assume(
+            "The gateway keeps only today's executions; for earlier ones, import a Flex query."
+        )
         return True
     last = datetime.fromisoformat(cursor)
     if last + _CURSOR_STEP < start:
         history.remarks.warnings.append(
             f"{account} was last read on {last:%Y-%m-%d} after {last:%H:%M} UTC, and the gateway's history "
-            "does not reach back so far. Fills may be missing; import a Flex query for the time between."
+            "does not reach back so far. Fills may be missing; import a Flex query for the time between, "
+            "and then sync once with --gap-filled."
         )
     return last + _CURSOR_STEP >= start
-
-
-def _assume(history: History, sentence: str) -> None:
-    if sentence not in history.remarks.assumed:
-        history.remarks.assumed.append(sentence)
-        history.remarks.warnings.append(sentence)

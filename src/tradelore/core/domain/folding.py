@@ -58,6 +58,8 @@ class _Folder:
         self._charges: list[Fill] = []
 
     def charge(self, fill: Fill) -> tuple[()]:
+        if fill.fees is None and fill.other_fees is None:  # What is left of a cancelled fill.
+            return ()
         if self._position:
             self._position.charge(fill)
         else:

@@ -15,6 +15,10 @@ from tradelore.core.operations.plans import CreatePlan
 
 MAX_IMPORT_TRADES = 2_000_000
 MAX_IMPORT_FILLS = 1_000_000
+UNNAMED_PREFIX = "row-"
+"""Starts the id of a fill that is named by content, though other exports give it the broker's id."""
+BOOKED_PREFIX = "booked-"
+"""Starts that of an expiry or the like, which is named by content in every export."""
 
 
 class SourceTrade(NamedTuple):
@@ -36,6 +40,8 @@ class SourceFill(NamedTuple):
 
     fill: Fill
     place: str
+    revision: int = 0
+    """Where a broker corrects fills under their ids: 1 as first reported, more if corrected or cancelled."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,6 +64,11 @@ class Remarks:
     skipped: Counter[str] = field(default_factory=Counter)
     """How many rows of each kind are no trade, such as "deposits"."""
     checks: list[Check] = field(default_factory=list)
+
+    def assume(self, sentence: str) -> None:
+        if sentence not in self.assumed:
+            self.assumed.append(sentence)
+            self.warnings.append(sentence)
 
 
 @dataclass(slots=True)

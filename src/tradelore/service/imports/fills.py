@@ -10,6 +10,7 @@ from tradelore.core.domain.fills import Fill
 from tradelore.core.domain.wording import count
 from tradelore.service.fills import Refolded, refolded
 from tradelore.service.imports.intake import Intake
+from tradelore.service.imports.overlap import refuse_overlap
 from tradelore.service.labels import completed
 from tradelore.service.work import Work
 from tradelore.store import fills, trades
@@ -58,7 +59,7 @@ class FillJoin:
         self.positions: set[tuple[str, str]] = set()
         self.added = self.duplicates = 0
         self._intake = intake
-        self._closes = self._charges = self._unpriced = self._earlier = 0
+        self._closes = self._charges = self._unpriced = self._earlier = self._outdated = 0
 
     def fold(self, work: Work) -> None:
         """Puts the trades that the fills make or change in the spool, and leaves only the new fills there."""
@@ -69,6 +70,7 @@ class FillJoin:
             if not new and not replaced:
                 spool.set_fills(account, position, [])
                 continue
+            refuse_overlap(work, new, self._intake)
             added = [*(fill for _, fill in new), *(fill for _, fill in replaced)]
             try:
                 change = refolded(work.draft(), added, [known.fill for known, _ in replaced])
@@ -95,6 +97,11 @@ class FillJoin:
                 "Earlier fills have made these part of other trades, which do not take over their "
                 f"corrections, invalidation or lessons: {', '.join(displaced[:_MAX_NAMED])}"
                 f"{', ...' * (len(displaced) > _MAX_NAMED)}. Make those again, or undo this import."
+            )
+        if self._outdated:
+            yield (
+                f"{count(self._outdated, 'fill')} had other terms in the book, as after a correction. "
+                "The book's were kept."
             )
         if self._earlier:
             yield (
@@ -136,6 +143,12 @@ class FillJoin:
         if known.unconfirmed:
             return replace(fill, rationale=known.rationale, context=known.context)
         if not is_same_fill(known, fill):
+            if copy.revision > 1:
+                reasoning = ("signal", "volatility", "trend", "confidence", "rationale", "context")
+                return replace(fill, **{name: getattr(known, name) for name in (*reasoning, "provenance")})
+            if copy.revision:
+                self._outdated += 1
+                return known
             raise ConflictError(
                 f"{self._intake.where(copy)}, id: {fill.id} already names another fill in account "
                 f"{fill.account}, a {known.side} of {known.quantity} {known.symbol}; "

@@ -53,10 +53,10 @@ class Intake:
             future += sum((copy.row[trades.CLOSED_AT] or 0) > self.now for copy in batch)
             self._hold(batch)
         filled = 0
-        for fill, place in history.fills:
+        for fill, place, revision in history.fills:
             filled += 1
             future += to_microseconds(fill.at) > self.now
-            self._hold_fill(FillCopy(fills.FORMAT.plain(fill), file, place))
+            self._hold_fill(FillCopy(fills.FORMAT.plain(fill), file, place, revision))
         remarks = history.remarks
         if future:
             remarks.warnings.append(

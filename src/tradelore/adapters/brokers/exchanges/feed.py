@@ -108,14 +108,15 @@ class Feed:
     def _linked(self, fills: Iterable[SourceFill]) -> Iterator[SourceFill]:
         """Most client order ids are the exchange's own or a bot's, and name no intent."""
         follows: dict[tuple[str, str, str, bool], bool] = {}
-        for fill, place in fills:
+        for source in fills:
+            fill = source.fill
             if fill.intent_id is None:
-                yield SourceFill(fill, place)
+                yield source
                 continue
             order = fill.intent_id, fill.symbol, fill.side, fill.closes == fill.quantity
             if order not in follows:
                 follows[order] = any(self.follows_intent(each.trade) for each in fold([fill]))
-            yield SourceFill(fill if follows[order] else replace(fill, intent_id=None), place)
+            yield source if follows[order] else source._replace(fill=replace(fill, intent_id=None))
 
     @contextmanager
     def _understood(self) -> Iterator[None]:

@@ -18,7 +18,7 @@ from tradelore.adapters.importers.options import Options, Progress
 from tradelore.adapters.importers.reading.record import Record, source_fill
 from tradelore.adapters.importers.reading.source import Source
 from tradelore.adapters.importers.reconcile import reconcile
-from tradelore.core.domain.history import MAX_IMPORT_FILLS, History, SourceFill
+from tradelore.core.domain.history import BOOKED_PREFIX, MAX_IMPORT_FILLS, UNNAMED_PREFIX, History, SourceFill
 from tradelore.core.domain.wording import count
 
 Kind = Literal["execution", "order", "subtotal", "exercise", "action", "transfer", "cash", "detail"]
@@ -48,6 +48,7 @@ class _Statement:
         self._actions = Actions(source, cells, options)
         self._executions: list[Execution] = []
         self._orders: list[Record] = []
+        self._cancelled: dict[tuple[str | None, str], Execution] = {}
         self._subtotals: dict[str, list[Decimal]] = defaultdict(list)
         self._exercises: dict[str | None, Decimal] = {}
         """Results by trade id. That of an assigned option is zero: its premium goes to the shares' cost."""
@@ -65,7 +66,12 @@ class _Statement:
         standing = [*self._standing(), *self._actions.splits()]
         self._remark(standing)
         for rank, (id, execution) in enumerate(_identified(standing)):
-            yield self._fill(id, execution, rank)
+            revision = names.execution_id(execution.id)[1] if execution.id else 0
+            is_booked_anew = self._cancelled.pop((execution.account, id), None) is not None
+            yield self._fill(id, execution, rank)._replace(revision=revision + is_booked_anew)
+        for (_, id), execution in self._cancelled.items():  # The book may have it from a sync.
+            figures: dict[str, Any] = dict.fromkeys(("closes", "net_pnl", *_COSTS))
+            yield self._fill(id, replace(execution, quantity=Decimal(0), **figures), 0)._replace(revision=2)
 
     def _take(self, kind: Kind, record: Record) -> None:
         if kind in _SKIPPED:
@@ -128,6 +134,8 @@ class _Statement:
             elif key := next((key for key in keys if cancelled[key]), None):
                 cancelled[key] -= 1
                 self._source.skip("cancelled fills")
+                if each.id:
+                    self._cancelled[each.account, names.execution_id(each.id)[0]] = each
             else:
                 yield each
         if left := +cancelled:
@@ -149,7 +157,7 @@ class _Statement:
         if traded and not any(each.id for each in traded):
             source.warn(
                 "The file has no execution ids, so its fills cannot be matched with those of `sync ib` or "
-                "of a Flex query that has them. Days that both cover would count twice."
+                "of a Flex query that has them. Import each day from only one of them."
             )
         if any(each.fees is None and each.other_fees is None and each.net_pnl is None for each in traded):
             source.warn("Some fills state neither a commission nor a result, so theirs is before costs.")
@@ -181,4 +189,4 @@ def _identified(executions: list[Execution]) -> Iterator[tuple[str, Execution]]:
         # Two statements in one file may overlap, and then repeat a trade's id.
         key = content, each.trade_id or each.place
         number = numbers[key] = numbers.get(key) or occurrences.next(content)
-        yield f"{'booked' if each.is_booked else 'row'}-{content}-{number}", each
+        yield f"{BOOKED_PREFIX if each.is_booked else UNNAMED_PREFIX}{content}-{number}", each

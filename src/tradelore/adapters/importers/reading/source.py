@@ -58,9 +58,7 @@ class Source:
 
     def assume(self, sentence: str) -> None:
         """Say what the file left open and how it was taken, with the flag that would settle it."""
-        if sentence not in self.remarks.assumed:
-            self.remarks.assumed.append(sentence)
-            self.warn(sentence)
+        self.remarks.assume(sentence)
 
     def skip(self, kind: str, rows: int = 1) -> None:
         """Count rows that are rightly no trade. `kind` is a plural, such as "deposits and withdrawals"."""

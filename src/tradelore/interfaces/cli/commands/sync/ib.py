@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tradelore.core.domain.errors import InputError
 from tradelore.interfaces.cli.commands.sync import rounds
 from tradelore.interfaces.cli.options import option
 from tradelore.interfaces.cli.run import Run, command
@@ -23,6 +24,9 @@ def ib(
         int, typer.Option(min=1, max=2**31 - 1, metavar="N", help="One that no other program uses.")
     ] = 77,
     timezone: Annotated[str | None, option("The gateway's, if not this machine's.", "ZONE")] = None,
+    gap_filled: Annotated[
+        bool, typer.Option("--gap-filled", help="The days that it missed have been imported.")
+    ] = False,
     account: rounds.Account = None,
     every: rounds.Every = None,
     dry_run: rounds.DryRun = False,
@@ -32,6 +36,8 @@ def ib(
     from tradelore.adapters.brokers.ib_gateway import Gateway
     from tradelore.adapters.importers.options import parse_options
 
+    if gap_filled and every:
+        raise InputError("--gap-filled would also pass later gaps; run it once, without --every")
     gateway = Gateway(host=host, port=port, client_id=client_id)
     options = parse_options(account=account, timezone=timezone)
-    rounds.keep_in_sync(run, partial(fetch, gateway, options), every, dry_run)
+    rounds.keep_in_sync(run, partial(fetch, gateway, options, gap_filled=gap_filled), every, dry_run)
