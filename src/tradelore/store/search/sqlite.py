@@ -5,6 +5,7 @@ lie in a plain table, which a process without sqlite-vec can still erase them fr
 """
 
 import os
+from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -56,7 +57,7 @@ def index_files(book: Path) -> list[Path]:
     return [Path(f"{os.path.realpath(book)}-search{end}") for end in ("", "-wal", "-shm")]
 
 
-class _Database:
+class _Database(ABC):
     name: str
 
     @contextmanager
@@ -122,11 +123,11 @@ class _Database:
             connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 0)
             self._empty_wal(SqliteSession(connection))
 
-    def close(self) -> None:
-        pass
+    @abstractmethod
+    def close(self) -> None: ...
 
-    def _connect(self) -> apsw.Connection:
-        raise NotImplementedError
+    @abstractmethod
+    def _connect(self) -> apsw.Connection: ...
 
     def _connect_to_read(self) -> apsw.Connection | None:
         return self._connect()
@@ -180,6 +181,9 @@ class FileDatabase(_Database):
         self._book = book.absolute()
         self._path, *self._logs = index_files(book)
         self.name = f"the search index at {self._path}"
+
+    def close(self) -> None:
+        """No connection outlives its transaction."""
 
     def _connect_to_read(self) -> apsw.Connection | None:
         try:
