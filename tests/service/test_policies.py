@@ -36,9 +36,9 @@ def test_an_observed_policy_spends_none_of_the_live_ones_probes(book, service, c
 
 
 def test_rolling_back_walks_through_earlier_policies_and_every_step_is_logged(book, service):
-    activate(service, "", OBSERVE_POLICY, name="first")
-    assert activate(service, "", name="first").observed_policy is None
-    activate(service, "", name="second")
+    activate(service, 'extends = "default"', OBSERVE_POLICY, name="first")
+    assert activate(service, 'extends = "default"', name="first").observed_policy is None
+    activate(service, 'extends = "default"', name="second")
     assert [call(service, ROLL_BACK_POLICY).policy.name for _ in range(2)] == ["first", "default"]
     with pytest.raises(ConflictError, match="none to roll back to"):
         call(service, ROLL_BACK_POLICY)

@@ -57,7 +57,7 @@ def test_shadows_are_scored_apart_and_credited_to_the_rule_that_refused(book, se
 
 def test_an_observed_policy_is_scored_on_real_trades_and_a_true_effect_is_found(book, service, clock):
     activate(service, "[expectancy]\nenabled = false")
-    activate(service, "", OBSERVE_POLICY, name="candidate")
+    activate(service, 'extends = "default"', OBSERVE_POLICY, name="candidate")
     rng = random.Random(3)
     for _ in range(300):
         signal = rng.choice(["good", "bad"])

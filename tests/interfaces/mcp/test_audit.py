@@ -139,15 +139,15 @@ def test_an_export_filters_by_time_before_its_limit_and_names_the_verdict(agent,
 
 
 def test_checks_take_turns_and_hold_up_no_verdict(agent, monkeypatch):
-    released, inside, verify = threading.Event(), [], checks.verify_session
+    released, inside, verify = threading.Event(), [], checks.verify_in
 
-    def held(session):
-        inside.append(session)
+    def held(transaction):
+        inside.append(transaction)
         assert released.wait(PATIENCE_SECONDS)
-        return verify(session)
+        return verify(transaction)
 
     agent.remember_trade(**LOSS)
-    monkeypatch.setattr(checks, "verify_session", held)
+    monkeypatch.setattr(checks, "verify_in", held)
     with ThreadPoolExecutor(5) as pool:
         asked = [pool.submit(agent.reply, "verify_audit_chain") for _ in range(5)]
         try:
