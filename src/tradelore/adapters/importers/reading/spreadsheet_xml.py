@@ -6,7 +6,7 @@ from xml.parsers import expat
 from tradelore.adapters.importers.reading.source import MAX_NESTING, TOO_DEEP, Source
 from tradelore.adapters.importers.reading.table import MAX_COLUMNS, NumberCell, Row, Table, held_table
 from tradelore.adapters.importers.reading.text import Text
-from tradelore.adapters.importers.reading.workbook import doctype_refusing_parser
+from tradelore.adapters.importers.reading.xml import doctype_refusing_parser
 from tradelore.core.domain.errors import InputError
 
 _START = re.compile(r"<(?:\w+:)?Workbook\b[^>]{0,2000}urn:schemas-microsoft-com:office:spreadsheet")

@@ -29,6 +29,7 @@ from tradelore.adapters.importers.reading.table import (
     held_table,
     require_within_limits,
 )
+from tradelore.adapters.importers.reading.xml import doctype_refusing_parser
 from tradelore.core.domain.errors import InputError
 
 WORKBOOK_MEMBERS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
@@ -84,17 +85,6 @@ def _whole_tables(source: Source) -> list[Table]:
         texts = ((number, list(map(_cell, values))) for number, values in rows)
         tables.append(held_table(source, [row for row in texts if any(row[1])], name))
     return tables
-
-
-def doctype_refusing_parser(source: Source) -> expat.XMLParserType:
-    """Entities can only be declared in a document type, which can only come before the first element."""
-
-    def refuse(*_: object) -> None:
-        raise source.error("declares an XML document type, which no spreadsheet writes; export it again")
-
-    parser = expat.ParserCreate()
-    parser.StartDoctypeDeclHandler = refuse
-    return parser
 
 
 def _refuse_document_type(source: Source, part: IO[bytes]) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from tradelore.adapters.importers.options import Progress
-from tradelore.adapters.importers.reading.source import MAX_NESTING, MEGABYTE, TOO_DEEP
+from tradelore.adapters.importers.reading.source import MAX_NESTING, MEGABYTE, TOO_DEEP, Source
 from tradelore.adapters.importers.reading.text import Text
 
 _CHUNK_CHARACTERS = 262_144
@@ -24,9 +24,20 @@ class Element(NamedTuple):
     line: int
 
 
+def doctype_refusing_parser(source: Source) -> expat.XMLParserType:
+    """Entities can only be declared in a document type, which can only come before the first element."""
+
+    def refuse(*_: object) -> None:
+        raise source.error("declares an XML document type, which is never read; export it again")
+
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler = refuse
+    return parser
+
+
 def elements(text: Text, progress: Progress | None = None) -> Iterator[Element]:
     """Every element as it opens. A cut-off file raises only after its last whole element."""
-    source, parser, found, depth = text.source, expat.ParserCreate(), list[Element](), 0
+    source, parser, found, depth = text.source, doctype_refusing_parser(text.source), list[Element](), 0
 
     def start(name: str, attributes: dict[str, str]) -> None:
         nonlocal depth
@@ -38,10 +49,7 @@ def elements(text: Text, progress: Progress | None = None) -> Iterator[Element]:
         nonlocal depth
         depth -= 1
 
-    def refuse(*_: object) -> None:
-        raise source.error("declares an XML document type, which is never read; export it again")
-
-    parser.StartElementHandler, parser.EndElementHandler, parser.StartDoctypeDeclHandler = start, end, refuse
+    parser.StartElementHandler, parser.EndElementHandler = start, end
     with _as_declared(text).open() as (stream, fraction_read):
         chunk, unbroken = stream.read(_CHUNK_CHARACTERS).lstrip(), 0
         try:
