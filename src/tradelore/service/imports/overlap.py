@@ -25,18 +25,21 @@ def refuse_overlap(work: Work, new: Sequence[tuple[FillCopy, Fill]], intake: Int
     stored = fills.of_position(work.session, first, replace(first, at=first.at - _WIDEST_ZONE_GAP))
     seen: dict[tuple[bool, str, int], list[tuple[int | None, Fill]]] = defaultdict(list)
     for file, fill in (*((None, each.fill) for each in stored), *((copy.file, fill) for copy, fill in new)):
-        if fill.quantity and not fill.id.startswith(BOOKED_PREFIX):
+        if _is_traded(fill):
             seen[_key(fill)].append((file, fill))
     for copy, fill in new:
         is_unnamed, side, second = _key(fill)
         others = seen.get((not is_unnamed, side, second), ())
-        is_traded = fill.quantity and not fill.id.startswith(BOOKED_PREFIX)
-        if is_traded and any(file != copy.file and _is_same(fill, other) for file, other in others):
+        if _is_traded(fill) and any(file != copy.file and _is_same(fill, other) for file, other in others):
             raise ConflictError(
                 f"{intake.where(copy)}: this {fill.side} of {fill.symbol} is in another export too, and only "
                 "one of the two has execution ids, so it would count twice; export days that do not "
                 "overlap, or undo the other import"
             )
+
+
+def _is_traded(fill: Fill) -> bool:
+    return bool(fill.quantity) and not fill.id.startswith(BOOKED_PREFIX)
 
 
 def _key(fill: Fill) -> tuple[bool, str, int]:
