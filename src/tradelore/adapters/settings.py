@@ -73,6 +73,13 @@ class Values(Checked):
     model_url: Annotated[SecretStr, BeforeValidator(_web_address)] | None = None
     model_key: SecretStr | None = None
     model_seconds: Annotated[float, Field(gt=0, le=600)] = 30
+    stream_url: SecretStr | None = None
+    analyst_token: SecretStr | None = None
+    rocketride_key: SecretStr | None = None
+    engine_password: SecretStr | None = None
+    mirror_password: SecretStr | None = None
+    approval_webhook: Annotated[SecretStr, BeforeValidator(_web_address)] | None = None
+    approval_secret: SecretStr | None = None
     receipts: Annotated[Path, BeforeValidator(_file_path)] | None = None
     embeddings: Annotated[str, BeforeValidator(one_of(("on", "off")))] = "off"
     embeddings_folder: Annotated[Path, BeforeValidator(_file_path)] | None = None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tradelore.core.domain.values import from_microseconds
 from tradelore.core.market.candles import Candle
 from tradelore.core.market.regimes import Regime, longest_wait
-from tradelore.store.contract import Row, Session, upsert
+from tradelore.store.contract import Row, Session, marks, upsert
 
 _KEY = ("symbol_key", "closed_at", "seconds")
 _PUT = upsert("candles", (*_KEY, "open", "high", "low", "close", "volume", "volatility", "trend"), _KEY)
@@ -49,6 +49,17 @@ def closing_after(
 
 def put(session: Session, rows: Sequence[Row]) -> None:
     session.run_many(_PUT, rows)
+
+
+def add(session: Session, rows: Sequence[Row]) -> None:
+    """A stored candle stays as it is."""
+    session.run_many(f"INSERT INTO candles VALUES ({marks(10)}) ON CONFLICT DO NOTHING", rows)
+
+
+def before(session: Session, symbol_key: str, seconds: int, moment: int, limit: int) -> list[Candle]:
+    """The last ones that closed before then, oldest first."""
+    sql = f"{_SERIES} < ? ORDER BY closed_at DESC LIMIT ?"
+    return [_candle(row, seconds) for row in session.all(sql, (symbol_key, seconds, moment, limit))[::-1]]
 
 
 def reading(session: Session, symbol_keys: Sequence[str], moment: int) -> Reading | None:

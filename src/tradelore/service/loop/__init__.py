@@ -1,0 +1,1 @@
+"""The decision loop at work: market data in, a governed order out, and the outcome back in the book."""
