@@ -73,14 +73,22 @@ class Connection:
     def is_reusable(self) -> bool:
         return self._http.sock is not None
 
-    def post(self, path: str, body: bytes, headers: dict[str, str], deadline: float) -> tuple[int, bytes]:
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        headers: dict[str, str],
+        deadline: float,
+        max_bytes: int = MAX_REPLY_BYTES,
+    ) -> tuple[int, bytes]:
         self._line.deadline = deadline
-        self._http.request("POST", self._prefix + path, body, headers)
+        self._http.request(method, self._prefix + path, body, headers)
         content = bytearray()
         with self._http.getresponse() as response:
             while chunk := response.read(_CHUNK_BYTES):
                 content += chunk
-                if len(content) > MAX_REPLY_BYTES:
+                if len(content) > max_bytes:
                     raise HTTPException("the reply is too large")
             if response.length:
                 raise HTTPException("the reply was cut off")

@@ -70,7 +70,7 @@ class Rpc:
     def _post(self, body: bytes, deadline: float, repeatable: bool) -> bytes:
         connection = (repeatable and self._reused()) or self._connect(deadline)
         try:
-            status, content = connection.post("/rpc", body, self._headers, deadline)
+            status, content = connection.request("POST", "/rpc", body, self._headers, deadline)
         except BaseException as error:
             connection.close()
             self.close()  # Whatever broke this connection has probably broken the idle ones.
