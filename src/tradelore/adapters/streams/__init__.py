@@ -1,0 +1,1 @@
+"""What carries the loop's messages: this process, Redis Streams or Apache Iggy."""
