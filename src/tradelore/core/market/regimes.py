@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tradelore.core.domain.values import UNKNOWN, Trend, Volatility
 from tradelore.core.market.candles import Candle
+from tradelore.core.market.indicators import Atr, Ema
 
 ATR_BARS = 14
 EMA_BARS = 100
@@ -38,28 +39,33 @@ class Regime(NamedTuple):
         )
 
 
-def regimes(candles: Iterable[Candle]) -> Iterator[Regime]:
-    """One regime for each candle."""
-    atr = ema = previous_close = 0.0
-    window: deque[float] = deque()
-    ranked: list[float] = []
-    for index, candle in enumerate(candles):
-        if index:
-            true_range = max(candle.high, previous_close) - min(candle.low, previous_close)
-            atr += (true_range - atr) / ATR_BARS
-            ema += (candle.close - ema) * 2 / (EMA_BARS + 1)
-        else:
-            atr, ema = candle.high - candle.low, candle.close
-        previous_close = candle.close
-        relative = atr / abs(candle.close) if candle.close else 0.0
+class RegimeTracker:
+    """Takes the closed candles of one series in order."""
+
+    def __init__(self) -> None:
+        self.atr = 0.0
+        """At the last candle's close."""
+        self._atr, self._ema = Atr(ATR_BARS), Ema(EMA_BARS)
+        self._window: deque[float] = deque()
+        self._ranked: list[float] = []
+
+    def see(self, candle: Candle) -> Regime:
+        close, window, ranked = candle.close, self._window, self._ranked
+        self.atr = atr = self._atr.see(candle)
+        ema = self._ema.see(close)
+        relative = atr / abs(close) if close else 0.0
         if len(window) == RANK_BARS:
             del ranked[bisect_left(ranked, window.popleft())]
         window.append(relative)
         insort(ranked, relative)
-        if index + 1 < WARM_UP_BARS:
-            yield Regime()
-        else:
-            yield Regime(_tercile(relative, ranked), _trend(candle.close - ema, atr))
+        if len(window) < WARM_UP_BARS:
+            return Regime()
+        return Regime(_tercile(relative, ranked), _trend(close - ema, atr))
+
+
+def regimes(candles: Iterable[Candle]) -> Iterator[Regime]:
+    """One regime for each candle."""
+    return map(RegimeTracker().see, candles)
 
 
 def longest_wait(timeframe: timedelta) -> timedelta:
