@@ -5,17 +5,20 @@ bars must bear out the name.
 """
 
 import re
+from collections import deque
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.delimited import delimited_table
 from tradelore.adapters.importers.reading.numbers import NumberReader
 from tradelore.adapters.importers.reading.record import Record
 from tradelore.adapters.importers.reading.source import Source, open_source
-from tradelore.adapters.importers.reading.table import Header, find_header
+from tradelore.adapters.importers.reading.table import Header, Row, find_header
 from tradelore.adapters.importers.reading.text import open_text
 from tradelore.adapters.importers.reading.times import TimeReader
 from tradelore.adapters.importers.timeframes import parse_timeframe
@@ -34,56 +37,77 @@ _CLOCK_CHANGE = timedelta(hours=1)
 _ENOUGH_GAPS = 10
 
 
+class CandleFile(NamedTuple):
+    path: Path
+    symbol: str
+    timeframe: timedelta
+    label: str
+    """The timeframe, as the name spells it."""
+
+
 def read_candles(path: Path) -> list[Series]:
     """One series for a file; for a folder, one for each CSV file directly in it, in order of name."""
+    return [read_series(file) for file in candle_files([path])]
+
+
+def candle_files(paths: Iterable[Path]) -> list[CandleFile]:
+    """What the names say. No two are of one symbol and timeframe."""
+    found: dict[tuple[str, timedelta], CandleFile] = {}
+    for source in (open_source(file) for path in paths for file in csv_files(path)):
+        file = _named(source)
+        earlier = found.setdefault((canonical_symbol(file.symbol), file.timeframe), file)
+        if earlier is not file:
+            raise source.error(f"has the same symbol and timeframe as {earlier.path.name}; keep one of them")
+    return list(found.values())
+
+
+def csv_files(path: Path, lacking: str = "candle files; name them like BTCUSDT-4h.csv") -> list[Path]:
     try:
-        files = sorted(filter(_is_candle_file, path.iterdir())) if path.is_dir() else [path]
+        files = sorted(filter(_is_csv_file, path.iterdir())) if path.is_dir() else [path]
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
     if not files:
-        raise InputError(f"{path}: holds no candle files; name them like BTCUSDT-4h.csv")
-    found: dict[tuple[str, timedelta], tuple[str, Series]] = {}
-    for source in map(open_source, files):
-        series = _series(source)
-        key = canonical_symbol(series.symbol), series.timeframe
-        if key in found:
-            raise source.error(f"has the same symbol and timeframe as {found[key][0]}; keep one of them")
-        found[key] = source.name, series
-    return [series for _, series in found.values()]
+        raise InputError(f"{path}: holds no {lacking}")
+    return files
 
 
-def _is_candle_file(path: Path) -> bool:
+def read_series(file: CandleFile, *, last_rows: int | None = None) -> Series:
+    """With `last_rows`, the rows above those are passed over, and a file may have none yet."""
+    source = open_source(file.path)
+    header = find_header(delimited_table(open_text(source)), _COLUMNS, 1)
+    missing = [column for column in ("time", *_PRICES) if header is None or column not in header.columns]
+    if header is None or missing:
+        raise source.error(f"has no column {', '.join(missing)}; the header must be {','.join(_COLUMNS)}")
+    if last_rows is None and header.has_more_rows_than(MAX_CANDLES):
+        raise source.error(f"holds more than {MAX_CANDLES:,} candles; use a longer timeframe")
+    rows = sorted(_by_time(header, deque(header.body(), last_rows) if last_rows else header.body()).values())
+    if not rows and last_rows is None:
+        raise source.error("holds no candles; export it again")
+    _check_spacing(source, rows, file.timeframe, file.label)
+    return Series(file.symbol, file.timeframe, [candle for candle, _ in rows])
+
+
+def _is_csv_file(path: Path) -> bool:
     return path.name.lower().endswith(_SUFFIXES) and not path.name.startswith(".")
 
 
-def _series(source: Source) -> Series:
+def _named(source: Source) -> CandleFile:
     name = _NAME.fullmatch(source.name)
     advice = "name a candle file SYMBOL-TIMEFRAME.csv, such as BTCUSDT-4h.csv"
     if name is None or source.container not in ("plain", "gzip"):
         raise source.error(f"is not a candle file; {advice}")
     try:
-        symbol, timeframe = parse_symbol(name[1]), parse_timeframe(name[2])
+        return CandleFile(source.path, parse_symbol(name[1]), parse_timeframe(name[2]), name[2])
     except ValueError as error:
         raise source.error(f"{error}; {advice}") from None
-    header = find_header(delimited_table(open_text(source)), _COLUMNS, 1)
-    missing = [column for column in ("time", *_PRICES) if header is None or column not in header.columns]
-    if header is None or missing:
-        raise source.error(f"has no column {', '.join(missing)}; the header must be {','.join(_COLUMNS)}")
-    if header.has_more_rows_than(MAX_CANDLES):
-        raise source.error(f"holds more than {MAX_CANDLES:,} candles; use a longer timeframe")
-    rows = sorted(_by_time(header).values())
-    if not rows:
-        raise source.error("holds no candles; export it again")
-    _check_spacing(source, rows, timeframe, name[2])
-    return Series(symbol, timeframe, [candle for candle, _ in rows])
 
 
-def _by_time(header: Header) -> dict[datetime, tuple[Candle, int]]:
+def _by_time(header: Header, body: Iterable[Row]) -> dict[datetime, tuple[Candle, int]]:
     source = header.table.source
     times = TimeReader(source, Options(timezone=UTC), partial(header.cells_under, ("time",)))
     numbers = NumberReader(partial(header.cells_under, _COLUMNS[1:]), header.table.separator)
     rows: dict[datetime, tuple[Candle, int]] = {}
-    for number, cells in header.body():
+    for number, cells in body:
         record = Record(source, f"row {number}", {name: cells[at] for name, at in header.columns.items()})
         candle = _candle(record, times, numbers)
         earlier, earlier_number = rows.setdefault(candle.time, (candle, number))
