@@ -8,6 +8,8 @@ from tradelore.core.domain.symbols import parse_symbol
 from tradelore.core.domain.values import parse_label, parse_time
 
 DRY_RUN_SUFFIX = "-dry-run"
+LOOP_TAG = "tradelore:"
+"""Starts the entry tag of an order of `tradelore run`, which gates and records the trade itself."""
 
 
 def trade_id(record: Record) -> str:
@@ -32,3 +34,7 @@ def account_name(exchange: str | None, *, dry_run: bool) -> str:
 
 def is_dry_run_order(order_id: object) -> bool:
     return str(order_id).startswith("dry_run")
+
+
+def is_loop_tag(tag: object) -> bool:
+    return isinstance(tag, str) and tag.startswith(LOOP_TAG)

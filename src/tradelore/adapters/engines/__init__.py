@@ -1,0 +1,1 @@
+"""The bots that can trade for the decision loop."""
