@@ -1,17 +1,27 @@
 """The `[stream]` table of a run, and the stream that it names. A client is imported only when chosen."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from tradelore.adapters.settings import Values, variable
 from tradelore.adapters.streams.memory import MemoryStream
 from tradelore.core.domain.errors import InputError
-from tradelore.core.domain.validation import Checked, Label
+from tradelore.core.domain.validation import Checked
 from tradelore.service.loop.ports import Stream
+
+
+def _namespace(name: str) -> str:
+    # Iggy would take a number for the id of some other stream.
+    if not re.fullmatch("[a-z][a-z0-9_-]{0,63}", name):
+        raise ValueError("must be up to 64 of a-z, 0-9, _ and -, and start with a letter")
+    return name
 
 
 class StreamSettings(Checked):
     kind: Literal["memory", "redis", "iggy"] = "memory"
-    namespace: Label = "tradelore"
+    namespace: Annotated[str, AfterValidator(_namespace)] = "tradelore"
     """Runs that share a server and a namespace share their topics."""
 
 
@@ -33,6 +43,5 @@ def open_stream(settings: StreamSettings, values: Values) -> Stream:
 
         return IggyStream(url, settings.namespace)
     except ImportError as error:
-        raise InputError(
-            f'a stream on {settings.kind} needs its client; in the clone, run: pip install ".[{settings.kind}]"'
-        ) from error
+        fix = f'in the clone, run: pip install ".[{settings.kind}]"'
+        raise InputError(f"a stream on {settings.kind} needs its client; {fix}") from error
