@@ -30,6 +30,7 @@ TradePosition = namedtuple(
 AccountInfo = namedtuple("AccountInfo", "login trade_mode currency")
 TerminalInfo = namedtuple("TerminalInfo", "connected maxbars")
 SymbolInfo = namedtuple("SymbolInfo", "name custom time")
+Tick = namedtuple("Tick", "time bid ask last volume time_msc flags volume_real")
 BAR = [("time", "<i8"), *((name, "<f8") for name in ("open", "high", "low", "close")), ("tick_volume", "<u8")]
 
 BUY, SELL, BALANCE, COMMISSION = 0, 1, 2, 7
@@ -127,6 +128,12 @@ class StandIn:
     def symbols_get(self):
         quoted = server_seconds(self.closed_at or self.now())
         return SymbolInfo("EURUSD", False, quoted), SymbolInfo("MINE", True, quoted + 9000)
+
+    @call
+    def symbol_info_tick(self, symbol, /):
+        quoted = server_seconds(self.closed_at or self.now())
+        tick = filled(Tick, time=quoted, time_msc=quoted * 1000 + 250, bid=1.1, ask=1.1002)
+        return tick if symbol == "EURUSD" else None
 
     @call
     def positions_get(self):

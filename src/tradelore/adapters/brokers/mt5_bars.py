@@ -28,6 +28,21 @@ def parse_chart(value: object) -> timedelta:
     return timeframe
 
 
+def closed_bars(
+    terminal: Terminal, symbol: str, timeframe: timedelta, count: int, *, zone: tzinfo, now: datetime
+) -> list[Candle] | None:
+    """At most the newest `count`, oldest first. None if the terminal has no chart of the symbol."""
+    bars = terminal.bars(symbol, _CHARTS[timeframe], min(count, _MOST_BARS, terminal.most_bars - 1))
+    if bars is None:
+        return None
+    by_time = {server_time(int(bar["time"]), zone): bar for bar in bars}
+    return [
+        Candle._make((time, *(float(bar[name]) for name in _FIELDS)))
+        for time, bar in sorted(by_time.items())
+        if time + timeframe <= now
+    ]
+
+
 def add_bars(
     history: History,
     terminal: Terminal,
@@ -39,8 +54,7 @@ def add_bars(
     now: datetime,
 ) -> None:
     """`wanted` has the time from which each symbol needs a regime. Those of earlier rounds are kept up."""
-    chart = _CHARTS[timeframe]
-    prefix = f"mt5-bars:{terminal.login}:{zone}:{chart}:"
+    prefix = f"mt5-bars:{terminal.login}:{zone}:{_CHARTS[timeframe]}:"
     known = {name.removeprefix(prefix): at for name, at in cursors.items() if name.startswith(prefix)}
     for symbol in sorted({*wanted, *known}):
         last = parse_time(known[symbol]) if known.get(symbol) else None
@@ -49,7 +63,7 @@ def add_bars(
         )
         if last and count < 2:
             continue
-        bars = terminal.bars(symbol, chart, min(count + 1, _MOST_BARS, terminal.most_bars - 1))
+        bars = closed_bars(terminal, symbol, timeframe, count + 1, zone=zone, now=now)
         history.cursors[prefix + symbol] = known.get(symbol, "")
         if bars is None:
             history.remarks.warnings.append(
@@ -57,12 +71,7 @@ def add_bars(
                 "traded, show it in Market Watch."
             )
             continue
-        by_time = {server_time(int(bar["time"]), zone): bar for bar in bars}
-        candles = [
-            Candle._make((time, *(float(bar[name]) for name in _FIELDS)))
-            for time, bar in sorted(by_time.items())
-            if (last is None or time > last) and time + timeframe <= now
-        ]
+        candles = [bar for bar in bars if last is None or bar.time > last]
         if candles:
             history.candles.append(Series(symbol, timeframe, candles))
         if candles and (last or len(candles) >= WARM_UP_BARS):  # Fewer may be the start of a download.

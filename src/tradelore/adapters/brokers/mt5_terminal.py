@@ -65,6 +65,10 @@ class Terminal:
         """Its time, or 0. Custom symbols keep a clock of their own."""
         return max((each.time for each in self._ask("symbols_get") if not each.custom), default=0)
 
+    def quote(self, symbol: str) -> Any | None:
+        """None unless the symbol is shown in Market Watch."""
+        return self._package.symbol_info_tick(symbol)
+
     def point_value(self, position: Any) -> float | None:
         """What a lot gains, in the account's currency, as the price rises by one."""
         price, volume = position.price_current, position.volume
@@ -93,8 +97,8 @@ def attached(access: Access) -> Iterator[Terminal]:
         import MetaTrader5 as package  # noqa: N813
     except ImportError as error:
         raise InputError(
-            'sync mt5 needs Windows and the MetaTrader5 package; in the clone, run: pip install ".[mt5]". '
-            "Elsewhere, import a history report"
+            'this needs Windows and the MetaTrader5 package; in the clone, run: pip install ".[mt5]". '
+            "Elsewhere, import a history report, or export candles to files"
         ) from error
     try:
         _connect(package, access)

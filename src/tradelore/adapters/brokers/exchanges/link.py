@@ -1,9 +1,10 @@
 """The line to one exchange: its key, its clock, bounded retries, and errors that hold no secret."""
 
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 from tradelore.core.domain.errors import BrokerError, InputError
@@ -24,7 +25,8 @@ class Credentials:
 
 
 class Link:
-    def __init__(self, name: str, credentials: Credentials, *, is_paper: bool) -> None:
+    def __init__(self, name: str, credentials: Credentials | None, *, is_paper: bool) -> None:
+        """Without credentials it reads public data only."""
         try:
             import ccxt
         except ImportError as error:
@@ -34,9 +36,11 @@ class Link:
         self.name = name
         self.is_paper = is_paper
         self._ccxt = ccxt
-        self._secrets = [each for each in (credentials.key, credentials.secret, credentials.password) if each]
+        self._secrets = [each for each in astuple(credentials) if each] if credentials else []
+        self._quiet_until = 0.0
         self.exchange = getattr(ccxt, name)({"timeout": _TIMEOUT_MILLISECONDS})
-        self._sign_with(credentials)
+        if credentials:
+            self._sign_with(credentials)
         if is_paper:
             self._use_paper()
 
@@ -57,10 +61,19 @@ class Link:
             except ccxt.BaseError as error:
                 wait = max(waits.pop(0), self._asked_wait()) if waits else None
                 if not isinstance(error, ccxt.OperationFailed) or not wait or wait > _LONGEST_WAIT_SECONDS:
-                    raise BrokerError(
-                        f"{self.name} did not answer as it should: {self.quoted(error)}"
-                    ) from None
+                    raise self._failure(error) from None
             self.exchange.sleep(wait * 1000)
+
+    def call_once(self, request: Callable[..., Any], *arguments: Any) -> Any:
+        """For a caller that comes back by itself. Nothing is sent during a pause that was asked for."""
+        if (left := self._quiet_until - time.monotonic()) > 0:
+            raise BrokerError(f"{self.name} asked for a pause, of which {left:.0f} seconds are left")
+        self.exchange.last_response_headers = None
+        try:
+            return request(*arguments)
+        except self._ccxt.BaseError as error:
+            self._quiet_until = time.monotonic() + self._asked_wait()
+            raise self._failure(error) from None
 
     def now(self) -> int:
         """In milliseconds by the exchange's clock, which requests are then signed by."""
@@ -69,6 +82,9 @@ class Link:
         now = int(self.call(self.exchange.fetch_time))
         self.exchange.options["timeDifference"] = self.exchange.milliseconds() - now
         return now
+
+    def _failure(self, error: Exception) -> BrokerError:
+        return BrokerError(f"{self.name} did not answer as it should: {self.quoted(error)}")
 
     def _asked_wait(self) -> int:
         with suppress(ValueError):
