@@ -21,6 +21,7 @@ CONSTRAINTS = ROOT / "constraints.txt"
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 # Root's tests run PostgreSQL as the user nobody, who may be unable to read the clone.
 PGVECTOR = Path("/opt/tradelore-pgvector") if IS_ROOT else ROOT / ".venv-pgvector"
+REDIS = Path("/opt/tradelore-redis") if IS_ROOT else ROOT / ".venv-redis"
 LINTERS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -46,7 +47,7 @@ def install(extra: str = "") -> None:
 
 def install_for_tests() -> None:
     with ThreadPoolExecutor() as pool:
-        others = [pool.submit(each) for each in (install_freqtrade, install_programs, install_pgvector)]
+        others = [pool.submit(each) for each in (install_freqtrade, install_programs, install_servers)]
         install("dev")
         for each in others:
             each.result()
@@ -89,15 +90,20 @@ def install_programs() -> None:
         set_up("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing)
 
 
-def install_pgvector() -> None:
-    """Debian's PostgreSQL lacks it. Without it, its tests skip by name; in CI they fail."""
-    stamp = PGVECTOR / "installed"
+def install_servers() -> None:
+    """Debian lacks pgvector and Redis 8. Without them, their tests skip by name; in CI they fail."""
+    install_from_conda_forge(PGVECTOR, "postgresql=18", "pgvector=0.8")
+    install_from_conda_forge(REDIS, "redis-server=8")
+
+
+def install_from_conda_forge(prefix: Path, *packages: str) -> None:
+    stamp = prefix / "installed"
     if stamp.exists() or not shutil.which("micromamba"):
         return
-    print(f"Installing PostgreSQL with pgvector into {PGVECTOR}; this happens once.", file=sys.stderr)
-    shutil.rmtree(PGVECTOR, ignore_errors=True)
-    options = ("--yes", "--quiet", "--always-copy", "--prefix", PGVECTOR, "--channel", "conda-forge")
-    if not set_up("micromamba", "create", *options, "postgresql=18", "pgvector=0.8", umask=0o022):
+    print(f"Installing {' and '.join(packages)} into {prefix}; this happens once.", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)
+    options = ("--yes", "--quiet", "--always-copy", "--prefix", prefix, "--channel", "conda-forge")
+    if not set_up("micromamba", "create", *options, *packages, umask=0o022):
         stamp.touch()
 
 
