@@ -1,7 +1,7 @@
 """Stored candles, each with the regime at its close. They are market data and stay out of the log."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from tradelore.core.domain.values import from_microseconds
@@ -15,6 +15,10 @@ _SERIES = (
     "SELECT closed_at, open, high, low, close, volume, volatility, trend FROM candles "
     "WHERE symbol_key = ? AND seconds = ? AND closed_at"
 )
+_NEWEST = (
+    "SELECT closed_at, seconds, volatility, trend FROM candles WHERE symbol_key = ? AND closed_at <= ? "
+    "ORDER BY closed_at DESC, seconds LIMIT 1"
+)
 _PAGE = 64
 
 
@@ -26,15 +30,22 @@ class Reading(NamedTuple):
     is_stale: bool
 
 
+class Extent(NamedTuple):
+    symbol_key: str
+    seconds: int
+    first_closed_at: int
+    last_closed_at: int
+    bars: int
+
+
 def series(
     session: Session, symbol_key: str, seconds: int, since: int, lead: int
 ) -> list[tuple[Candle, Regime]]:
     """The candles that closed from `since` on, and `lead` more before them."""
-    rows = session.all(f"{_SERIES} < ? ORDER BY closed_at DESC LIMIT ?", (symbol_key, seconds, since, lead))[
-        ::-1
+    rows = session.all(f"{_SERIES} >= ? ORDER BY closed_at", (symbol_key, seconds, since))
+    return labelled_before(session, symbol_key, seconds, since, lead) + [
+        _labelled(row, seconds) for row in rows
     ]
-    rows += session.all(f"{_SERIES} >= ? ORDER BY closed_at", (symbol_key, seconds, since))
-    return [(_candle(row, seconds), Regime(*row[6:])) for row in rows]
 
 
 def closing_after(
@@ -43,7 +54,7 @@ def closing_after(
     while rows := session.all(
         f"{_SERIES} > ? ORDER BY closed_at LIMIT {_PAGE}", (symbol_key, seconds, moment)
     ):
-        yield from ((_candle(row, seconds), Regime(*row[6:])) for row in rows)
+        yield from (_labelled(row, seconds) for row in rows)
         moment = rows[-1][0]
 
 
@@ -58,22 +69,54 @@ def add(session: Session, rows: Sequence[Row]) -> None:
 
 def before(session: Session, symbol_key: str, seconds: int, moment: int, limit: int) -> list[Candle]:
     """The last ones that closed before then, oldest first."""
-    sql = f"{_SERIES} < ? ORDER BY closed_at DESC LIMIT ?"
-    return [_candle(row, seconds) for row in session.all(sql, (symbol_key, seconds, moment, limit))[::-1]]
+    return [candle for candle, _ in labelled_before(session, symbol_key, seconds, moment, limit)]
+
+
+def labelled_before(
+    session: Session, symbol_key: str, seconds: int, moment: int, limit: int
+) -> list[tuple[Candle, Regime]]:
+    rows = session.all(f"{_SERIES} < ? ORDER BY closed_at DESC LIMIT ?", (symbol_key, seconds, moment, limit))
+    return [_labelled(row, seconds) for row in reversed(rows)]
 
 
 def reading(session: Session, symbol_keys: Sequence[str], moment: int) -> Reading | None:
     """Where several timeframes close together, the shortest speaks."""
-    sql = (
-        "SELECT closed_at, seconds, volatility, trend FROM candles WHERE symbol_key = ? AND closed_at <= ? "
-        "ORDER BY closed_at DESC, seconds LIMIT 1"
-    )
-    rows = [row for key in symbol_keys for row in session.all(sql, (key, moment))]
+    rows = [row for key in symbol_keys for row in session.all(_NEWEST, (key, moment))]
     if not rows:
         return None
     closed_at, seconds, volatility, trend = max(rows, key=lambda row: (row[0], -row[1]))
-    is_stale = timedelta(microseconds=moment - closed_at) > longest_wait(timedelta(seconds=seconds))
-    return Reading(Regime(volatility, trend), closed_at, is_stale)
+    return Reading(Regime(volatility, trend), closed_at, is_stale(closed_at, seconds, moment))
+
+
+def is_stale(closed_at: int, seconds: int, moment: int) -> bool:
+    return timedelta(microseconds=moment - closed_at) > longest_wait(timedelta(seconds=seconds))
+
+
+def newest_timeframe(session: Session, symbol_key: str, moment: int) -> int | None:
+    """In seconds, of the candle that would give the regime then."""
+    row = session.one(_NEWEST, (symbol_key, moment))
+    return int(row[1]) if row else None
+
+
+def extents(session: Session, symbol_keys: Sequence[str] | None) -> list[Extent]:
+    where = "" if symbol_keys is None else f"WHERE symbol_key IN ({marks(len(symbol_keys))})"
+    sql = (
+        f"SELECT symbol_key, seconds, min(closed_at), max(closed_at), count(*) FROM candles {where} "
+        "GROUP BY symbol_key, seconds ORDER BY symbol_key, seconds"
+    )
+    return [Extent._make(row) for row in session.all(sql, symbol_keys or ())]
+
+
+def long_steps(session: Session, symbol_key: str, seconds: int) -> Iterator[tuple[datetime, datetime]]:
+    """The open times of neighbouring candles that are more than one timeframe apart."""
+    sql = (
+        "SELECT previous, closed_at FROM ("
+        "SELECT closed_at, lag(closed_at) OVER (ORDER BY closed_at) AS previous FROM candles "
+        "WHERE symbol_key = ? AND seconds = ?) AS steps WHERE closed_at - previous > ? ORDER BY closed_at"
+    )
+    length = seconds * 1_000_000
+    for previous, closed_at in session.stream(sql, (symbol_key, seconds, length)):
+        yield from_microseconds(previous - length), from_microseconds(closed_at - length)
 
 
 def exist(session: Session) -> bool:
@@ -84,5 +127,5 @@ def count(session: Session) -> int:
     return int(session.all("SELECT count(*) FROM candles")[0][0])
 
 
-def _candle(row: Row, seconds: int) -> Candle:
-    return Candle(from_microseconds(row[0] - seconds * 1_000_000), *row[1:6])
+def _labelled(row: Row, seconds: int) -> tuple[Candle, Regime]:
+    return Candle(from_microseconds(row[0] - seconds * 1_000_000), *row[1:6]), Regime(*row[6:])

@@ -7,9 +7,9 @@ weeks away, so a holiday is usually a gap.
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from math import ceil
-from typing import NamedTuple
 
 from tradelore.core.market.candles import Candle
 
@@ -24,7 +24,8 @@ _RAGGED_AT_MOST = timedelta(minutes=15)
 _REMEMBERED_BREAKS = 2000
 
 
-class Gap(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Gap:
     start: datetime
     """The close of the bar before it."""
     end: datetime

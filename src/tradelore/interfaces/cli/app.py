@@ -13,6 +13,7 @@ from tradelore.interfaces.cli.commands import (
     agent,
     audit,
     beliefs,
+    candles,
     configuration,
     copies,
     corrections,
@@ -74,7 +75,12 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "plan": plans.app,
         "agent": agent.app,
     },
-    "Read the book": {"stats": trades.stats, "trades": trades.trades, "trade": trades.app},
+    "Read the book": {
+        "stats": trades.stats,
+        "trades": trades.trades,
+        "trade": trades.app,
+        "candles": candles.candles,
+    },
     "Run live": {
         "serve": serve.serve,
         "mcp": mcp.mcp,

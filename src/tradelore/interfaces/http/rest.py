@@ -28,6 +28,8 @@ ROUTES = (
     ("POST", "/orders", "record_order"),
     ("GET", "/timeline", "query_timeline"),
     ("POST", "/candles", "record_candles"),
+    ("GET", "/candles", "query_candles"),
+    ("GET", "/candles/series", "query_series"),
     ("POST", "/transfers", "record_transfer"),
     ("GET", "/memory/recall", "recall"),
     ("POST", "/memory/recall", "recall"),
