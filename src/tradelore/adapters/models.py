@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tradelore.adapters.settings import Values, variable
@@ -23,7 +24,20 @@ class ModelError(TradeloreError):
     """No usable answer came. The message holds no key, no address and nothing that a server said."""
 
 
-def model_of(values: Values) -> "Model":
+class ModelDownError(ModelError):
+    """Its server cannot be reached, or cannot serve now."""
+
+
+class ModelSlowError(ModelError):
+    """The deadline passed."""
+
+
+def is_down(status: int) -> bool:
+    """Whether an HTTP status means "not now", and not "no"."""
+    return status == 429 or status >= 500
+
+
+def model_of(values: Values, retries: int = _RETRIES) -> "Model":
     """With a URL, the model of that name there. Otherwise its provider is named, as in `openai:gpt-5`."""
     with _explained(values):
         from pydantic_ai.exceptions import UserError
@@ -41,7 +55,7 @@ def model_of(values: Values) -> "Model":
             except ValueError as error:
                 raise UserError(str(error)) from None
             if hasattr(made.client, "max_retries"):
-                made.client.max_retries, made.client.timeout = _RETRIES, values.model_seconds
+                made.client.max_retries, made.client.timeout = retries, values.model_seconds
             return made
 
         return infer_model(
@@ -74,6 +88,36 @@ def ask(values: Values, instructions: str, prompt: str, accept: Callable[[str], 
         return asyncio.run(answer())
 
 
+def ask_once(values: Values, instructions: str, prompt: str, schema: dict[str, Any] | None) -> str:
+    """One request, and its reply as it came, or "" if it has none. A model that can is held to `schema`."""
+    model = model_of(values, retries=0)
+    from pydantic_ai import ModelRequest, UnexpectedModelBehavior
+    from pydantic_ai.direct import model_request
+    from pydantic_ai.models import ModelRequestParameters
+    from pydantic_ai.output import OutputObjectDefinition
+
+    parameters = ModelRequestParameters()
+    if schema and model.profile.get("supports_json_schema_output"):
+        shape = OutputObjectDefinition(schema, name="reply")
+        parameters = ModelRequestParameters(output_mode="native", output_object=shape)
+
+    async def answer() -> str:
+        async with model, asyncio.timeout(values.model_seconds):
+            response = await model_request(
+                model,
+                [ModelRequest.user_text_prompt(prompt, instructions=instructions)],
+                model_settings={"max_tokens": _MAX_TOKENS},
+                model_request_parameters=parameters,
+            )
+        return response.text or ""
+
+    with _explained(values):
+        try:
+            return asyncio.run(answer())
+        except (UnexpectedModelBehavior, JSONDecodeError, UnicodeDecodeError):
+            return ""
+
+
 @contextmanager
 def _explained(values: Values) -> Iterator[None]:
     try:
@@ -92,11 +136,12 @@ def _explained(values: Values) -> Iterator[None]:
         ) from None
     except (TimeoutError, exceptions.ModelTimeoutError):
         seconds = f"{values.model_seconds:g} seconds"
-        raise ModelError(f"it did not answer within {seconds}; see {variable('model_seconds')}") from None
+        raise ModelSlowError(f"it did not answer within {seconds}; see {variable('model_seconds')}") from None
     except exceptions.ModelHTTPError as error:
-        raise ModelError(f"its server answered with status {error.status_code}") from None
+        kind = ModelDownError if is_down(error.status_code) else ModelError
+        raise kind(f"its server answered with status {error.status_code}") from None
     except exceptions.ModelConnectionError:
-        raise ModelError("its server cannot be reached") from None
+        raise ModelDownError("its server cannot be reached") from None
     except exceptions.UserError:
         fix = f"write {variable('model')} as provider:name with a key, or set {variable('model_url')}"
         raise ModelError(f"it is unknown or has no key; {fix}") from None

@@ -63,9 +63,10 @@ def _proposal(signal: Signal, record: BaseRate) -> Proposal:
 
 def _crowds(signal: Signal) -> list[str]:
     """The signs that the market already leans the signal's way."""
-    way, crowds = direction(signal.side), []
+    way = direction(signal.side)
+    crowds: list[str] = []
     if _MOODS.get(signal.sentiment) == way:
-        crowds.append(f"{signal.sentiment}")
+        crowds.append(signal.sentiment)
     if signal.funding is not None and signal.funding * way >= _CROWDED_FUNDING:
         crowds.append(f"funding of {signal.funding:.3%}")
     return crowds
