@@ -69,7 +69,7 @@ class Api:
         if status == HTTPStatus.UNPROCESSABLE_ENTITY:
             raise RefusedError(f"{self.name} did not understand {path}; upgrade freqtrade")
         if status == HTTPStatus.BAD_GATEWAY and (objection := _objection(content)):
-            raise RefusedError(f"{self.name} refused: {objection}")
+            raise RefusedError(f"{self.name} refused: {objection}; its log may say more")
         raise BrokerError(f"{self.name} answered {path} with HTTP {status}; see its log")
 
     def _stranger(self, path: str) -> UnfitError:

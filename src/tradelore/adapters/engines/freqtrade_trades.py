@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import RootModel
+from pydantic import AfterValidator, RootModel
 
 from tradelore.adapters.engines.freqtrade_api import Api, Reply, UnfitError
 from tradelore.adapters.importers.freqtrade.fields import Fill, trade_fields
@@ -14,13 +14,16 @@ from tradelore.adapters.importers.reading.record import Record
 from tradelore.adapters.importers.reading.source import Source
 from tradelore.core.domain.errors import BrokerError, InputError
 from tradelore.core.domain.validation import Amount
-from tradelore.core.domain.values import MONEY, UNKNOWN
+from tradelore.core.domain.values import MONEY, UNKNOWN, parse_time
 from tradelore.core.loop.orders import Entry, Holding, Outcome
 
 _CLOCK_ERROR = timedelta(hours=1)
 """How far the bot's clock, or its exchange's, may be behind ours."""
 _PAGE_SIZES = (20, *[500] * 100)
 _SOURCE = Source(Path("freqtrade"), 0, "plain")
+
+_Moment = Annotated[datetime, AfterValidator(lambda moment: parse_time(moment))]
+"""Sent as milliseconds."""
 
 
 class _Order(Reply):
@@ -41,10 +44,10 @@ class BotTrade(Reply):
     stake_amount: Amount
     leverage: Amount | None
     open_rate: Amount
-    open_timestamp: datetime
-    open_fill_timestamp: datetime | None
+    open_timestamp: _Moment
+    open_fill_timestamp: _Moment | None
     close_rate: Amount | None
-    close_timestamp: datetime | None
+    close_timestamp: _Moment | None
     close_profit_abs: Amount | None
     fee_open: Amount | None
     fee_close: Amount | None

@@ -1,0 +1,159 @@
+"""The loop's engine against one real bot: the example's, with the mixin and entries of its own on demand."""
+
+import json
+import shutil
+import socket
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import httpx
+import pytest
+
+import tradelore
+from tests.adapters.engines.orders import holding, order
+from tests.integrations.bots import PATIENCE_SECONDS, ROOT, Bot
+from tests.integrations.exchange import COINS, PRICE, Exchange
+from tradelore.adapters.engines.freqtrade import Freqtrade, FreqtradeSettings
+from tradelore.core.domain.errors import InputError
+from tradelore.service.loop.ports import EngineFacts, RefusedError
+
+EXAMPLE = ROOT / "examples" / "loop" / "freqtrade"
+USERNAME, PASSWORD = "tradelore", "open-sesame"
+STRATEGY = """
+import scripted
+from passive import Passive
+from tradelore.integrations.freqtrade import TradeloreGate
+
+class Shared(Passive, TradeloreGate):
+    process_only_new_candles = False
+    bot_loop_start = scripted.Puppet.bot_loop_start
+    populate_entry_trend = scripted.Puppet.populate_entry_trend
+
+    def custom_stake_amount(self, proposed_stake, **others):
+        return super().custom_stake_amount(proposed_stake * self.script.get("stake_factor", 1), **others)
+"""
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with Exchange() as exchange, Bot(tmp_path_factory.mktemp("engine") / "bot", exchange) as bot:
+        shutil.copytree(EXAMPLE / "strategies", bot.folder / "strategies", dirs_exist_ok=True)
+        (bot.folder / "strategies" / "shared.py").write_text(STRATEGY)
+        bot.config |= json.loads((EXAMPLE / "config.json").read_text()) | {"strategy": "Shared"}
+        bot.config["api_server"] |= {"listen_port": port, "password": PASSWORD, "jwt_secret_key": "k" * 32}
+        bot.config["tradelore"] = {"db": "book.db", "deadline_seconds": 30}
+        bot.coins, bot.url = COINS, f"http://127.0.0.1:{port}"
+        bot.start()
+        bot.wait_loops(0)
+        yield bot
+
+
+@pytest.fixture
+def bot(running):
+    """Each test finds it running and flat."""
+    yield running
+    running.script(entries={}, stake_factor=1)
+    running.exchange.prices |= dict.fromkeys(COINS, PRICE)
+    operate(running, "start")
+    operate(running, "forceexit", tradeid="all")
+
+
+@pytest.fixture
+def engine(bot):
+    return connect(bot)
+
+
+def connect(bot, password=PASSWORD):
+    return Freqtrade(FreqtradeSettings(url=bot.url, username=USERNAME, timeout_seconds=60), password)
+
+
+def operate(bot, route, **fields):
+    with httpx.Client(auth=(USERNAME, PASSWORD), timeout=PATIENCE_SECONDS, trust_env=False) as client:
+        client.post(f"{bot.url}/api/v1/{route}", json=fields).raise_for_status()
+
+
+def reaches(bot, engine, order, state):
+    bot.wait_for(lambda: holding(engine, order).state == state)
+    return holding(engine, order)
+
+
+def test_an_order_is_taken_once_found_again_by_a_new_client_and_closed_with_its_result(bot, engine):
+    assert engine.facts() == EngineFacts(is_dry_run=True, currency="USDT")
+    first = order("first")
+    for client in (engine, engine, connect(bot)):
+        client.enter(first)
+    entry = reaches(bot, connect(bot), first, "open").entry
+    assert (entry.price, entry.quantity, entry.stake) == (100, Decimal("0.5"), 50)
+
+    bot.exchange.prices["BTC"] = 110
+    engine.exit(first)
+    engine.exit(first)
+    closed = reaches(bot, connect(bot), first, "closed")
+    outcome = closed.outcome
+    assert (outcome.price, outcome.fees, outcome.pnl) == (110, Decimal("0.105"), Decimal("4.895"))
+    assert (closed.entry, outcome.cause) == (entry, "force_exit")
+    connect(bot).enter(first)
+    assert len(bot.trades("enter_tag = 'tradelore:first'")) == 1
+
+
+def test_the_strategys_trade_is_counted_apart_never_added_to_and_alone_in_the_mixins_book(bot, engine):
+    since, ours = datetime.now(UTC), order("beside")
+    engine.enter(ours)
+    bot.script(tag="own", entries={"SOL": 1})
+    bot.wait_for(lambda: engine.own_trades(since))
+    with pytest.raises(RefusedError, match="position for SOL/USDT already open"):
+        engine.enter(order("on-top", symbol="SOL/USDT"))
+    assert (engine.own_trades(since), engine.own_trades(datetime.now(UTC))) == (1, 0)
+    assert [trade["stake_amount"] for trade in bot.trades("is_open")] == [50, 100]
+    with tradelore.open(bot.folder / "book.db") as book:
+        assert [trade.signal for trade in bot.wait_for(book.trades)] == ["own"]
+    assert not bot.lines("Allowed BTC")
+    assert bot.lines("Allowed SOL")
+
+
+def test_a_strategy_cannot_skip_the_gate_by_borrowing_the_tag(bot):
+    bot.script(tag="tradelore:borrowed", entries={"XRP": 1})
+    bot.wait_for(lambda: bot.lines("are for `tradelore run`"))
+    bot.wait_loops(0)
+    assert not bot.trades("pair = 'XRP/USDT'")
+
+
+def test_neither_the_venues_minimum_nor_the_strategy_enlarges_a_stake(bot, engine):
+    with pytest.raises(RefusedError, match="Failed to enter"):
+        engine.enter(order("small", stake=5))
+    bot.script(stake_factor=3)
+    bot.wait_loops(1)
+    engine.enter(tripled := order("tripled"))
+    assert reaches(bot, engine, tripled, "open").entry.stake == 50
+
+
+def test_a_halt_refuses_entries_while_exits_and_the_stop_loss_go_on(bot, engine):
+    left, stopped, late = order("left"), order("stopped", symbol="ETH/USDT"), order("late")
+    engine.enter(left)
+    engine.enter(stopped)
+    engine.halt()
+    engine.exit(left)
+    reaches(bot, engine, left, "closed")
+    with pytest.raises(RefusedError, match="while it is paused"):
+        engine.enter(late)
+    bot.exchange.prices["ETH"] = 80
+    assert reaches(bot, engine, stopped, "closed").outcome.cause == "stop_loss"
+    engine.resume()
+    engine.enter(late)
+    reaches(bot, engine, late, "open")
+
+
+def test_a_bot_that_its_operator_stopped_stays_stopped(bot, engine):
+    operate(bot, "stop")
+    engine.halt()
+    engine.resume()
+    with pytest.raises(RefusedError, match="while it is stopped"):
+        engine.enter(order("unwanted"))
+
+
+def test_a_wrong_password_is_named(bot):
+    with pytest.raises(InputError, match="refused the user name or the password"):
+        connect(bot, "another").facts()
