@@ -62,6 +62,11 @@ def test_whatever_is_lost_or_late_the_final_exit_gives_one_trade_with_the_whole_
     assert book.stats().closed_trades == number + 1
 
 
+def test_the_loops_trades_are_not_recorded_again(book, service):
+    send(service, *(message | {"enter_tag": "tradelore:a1"} for message in (ENTRY, PARTIAL, FINAL)))
+    assert not book.trades()
+
+
 def test_a_trade_that_breaks_even_is_not_given_its_last_exits_loss(book, service):
     send(service, FINAL | {"cumulative_profit": "0.0", "final_profit_ratio": "0.0"})
     assert book.trades()[0].pnl == 0

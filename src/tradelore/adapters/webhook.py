@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tradelore.adapters.importers.freqtrade.fields import side_of, signal_of
-from tradelore.adapters.importers.freqtrade.names import account_name, trade_id
+from tradelore.adapters.importers.freqtrade.names import account_name, is_loop_tag, trade_id
 from tradelore.adapters.importers.identity import fingerprint
 from tradelore.adapters.importers.reading.numbers import rounded
 from tradelore.adapters.importers.reading.record import Record
@@ -62,6 +62,8 @@ def config_block(url: str, token: str, *, strategy: str, dry_run: bool) -> dict[
 
 def take(message: Mapping[str, Any], account: str | None, call: Call) -> None:
     """Record one message. `account` replaces the one that an import of the bot's database would use."""
+    if is_loop_tag(message.get("enter_tag")):
+        return
     with localcontext(MONEY):
         record = _record(message)
         trade = _trade(record, account)

@@ -108,6 +108,12 @@ def test_an_entry_that_has_not_filled_is_left_out():
     assert "not filled" in warnings
 
 
+def test_the_loops_trades_are_left_out_and_counted():
+    trades, warnings = read(write_database([BOT_TRADE, BOT_TRADE | {"id": 2, "enter_tag": "tradelore:a1"}]))
+    assert len(trades) == 1
+    assert "`tradelore run` placed, and records itself, were left out: 1." in warnings
+
+
 def test_a_running_bots_log_is_read_and_its_files_are_left_alone():
     with closing(sqlite3.connect("live.sqlite")) as bot:
         bot.execute("PRAGMA journal_mode = WAL")

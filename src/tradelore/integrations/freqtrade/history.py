@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
-from tradelore.adapters.importers.freqtrade.names import is_dry_run_order
+from tradelore.adapters.importers.freqtrade.names import is_dry_run_order, is_loop_tag
 
 _INTENTS_KEY = "tradelore_intents"
 _OVERLAP = timedelta(minutes=5)
@@ -37,7 +37,9 @@ class Database:
             filters.append(Trade.is_open.is_(True) | Trade.id.in_(followed) | (Trade.open_date > self._since))
         trades = Trade.get_trades(filters).all()
         self._since = now - _OVERLAP
-        return [trade for trade in trades if not self._is_of_other_mode(trade)]
+        return [
+            trade for trade in trades if not (is_loop_tag(trade.enter_tag) or self._is_of_other_mode(trade))
+        ]
 
     def is_known(self, exited_at: datetime, now: datetime) -> bool:
         return True

@@ -3,6 +3,7 @@
 They are attributes of the instance, so no class can override them and no `super()` call reaches them twice.
 freqtrade takes an exception in an entry callback for permission, so none leaves here. No exit callback
 is wrapped, and a partial exit passes through before the gate is looked at.
+An order of `tradelore run` has met the gate already: it is only kept from growing.
 """
 
 import threading
@@ -12,6 +13,8 @@ from functools import wraps
 from inspect import getattr_static
 from typing import Any
 
+from tradelore.adapters.importers.freqtrade.names import LOOP_TAG, is_loop_tag
+from tradelore.core.domain.errors import InputError
 from tradelore.integrations.bots.log import BotLog
 from tradelore.integrations.freqtrade.bot import Bot, is_trading, start_bot
 from tradelore.integrations.freqtrade.entries import new_position, position_add
@@ -55,6 +58,14 @@ def _for_freqtrade(hook: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _is_loop_order(given: dict[str, Any]) -> bool:
+    """It comes through the API, on another thread. A strategy cannot skip the gate by borrowing the tag."""
+    is_tagged = is_loop_tag(given["entry_tag"])
+    if is_tagged and threading.current_thread() is threading.main_thread():
+        raise InputError(f"tags that start with {LOOP_TAG} are for `tradelore run`; rename the strategy's")
+    return is_tagged
+
+
 class Hooks:
     def __init__(self, strategy: Any) -> None:
         self._strategy = strategy
@@ -91,6 +102,11 @@ class Hooks:
     @_for_freqtrade
     def custom_stake_amount(self, **given: Any) -> float:
         with self._closed_on_error():
+            if _is_loop_order(given):
+                stake = min(self.own("custom_stake_amount", **given) or 0, given["proposed_stake"])
+                return float(
+                    stake if stake >= (given["min_stake"] or 0) else 0
+                )  # Or freqtrade would raise it.
             desk = self._started().desk_at(given["current_time"])
             desk.withdraw_offer()
             if entry := new_position(self._strategy, self.own("custom_stake_amount", **given), given):
@@ -100,6 +116,8 @@ class Hooks:
     @_for_freqtrade
     def confirm_trade_entry(self, **given: Any) -> bool:
         with self._closed_on_error():
+            if _is_loop_order(given):
+                return bool(self.own("confirm_trade_entry", **given))
             desk = self._started().desk_at(given["current_time"])
             if self.own("confirm_trade_entry", **given):
                 value = given["amount"] * given["rate"]
@@ -112,6 +130,8 @@ class Hooks:
         stake, *tag = answer if isinstance(answer, tuple) and answer else (answer,)
         if stake is None or not stake > 0:
             return answer
+        if is_loop_tag(given["trade"].enter_tag):
+            return None
         with self._closed_on_error():
             entry = position_add(self._strategy, stake, given, is_backtest=not is_trading(self._strategy))
             if entry and (granted := self._started().desk_at(entry.at).add(entry)):

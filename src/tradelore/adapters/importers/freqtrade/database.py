@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tradelore.adapters.importers.freqtrade.fields import COLUMNS, Fill, parse_flag, trade_fields
-from tradelore.adapters.importers.freqtrade.names import account_name, is_dry_run_order, trade_id
+from tradelore.adapters.importers.freqtrade.names import account_name, is_dry_run_order, is_loop_tag, trade_id
 from tradelore.adapters.importers.options import Options
 from tradelore.adapters.importers.reading.database import Database
 from tradelore.adapters.importers.reading.record import Record, source_trade
@@ -38,14 +38,16 @@ def _trades(
     source: Source, rows: Sequence[Values], orders: Mapping[object, Sequence[Values]], options: Options
 ) -> Iterator[SourceTrade]:
     has_dry_run = _is_dry_run(rows, "open_order_id") or any(map(_is_dry_run, orders.values()))
-    unfilled, unpriced = 0, 0
+    looped, unfilled, unpriced = 0, 0, 0
     for row in reported(rows, options.progress):
         record = Record(source, f"trade {row['id']}", row)
         own_orders = orders.get(row["id"], ())
         fills = list(_fills(source, own_orders))
         is_open = record.required(parse_flag, "is_open")
         waiting = own_orders and not fills and row.get("open_order_id", True)
-        if is_open and (waiting or row.get("amount") == 0):
+        if is_loop_tag(row.get("enter_tag")):
+            looped += 1
+        elif is_open and (waiting or row.get("amount") == 0):
             unfilled += 1
         elif not is_open and row.get("close_rate") is None and not row.get("close_profit_abs"):
             unpriced += 1
@@ -57,6 +59,8 @@ def _trades(
             fields["account"] = options.account or account_name(exchange, dry_run=dry_run)
             fields["provenance"] = "paper" if dry_run or (has_dry_run and not own_orders) else "imported"
             yield source_trade(source, record.place, fields)
+    if looped:
+        source.warn(f"Trades that `tradelore run` placed, and records itself, were left out: {looped:,}.")
     if unfilled:
         source.warn(f"Entries whose order has not filled were left out: {unfilled:,}.")
     if unpriced:
