@@ -6,6 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
+from inspect import signature
 from numbers import Real
 from pathlib import Path
 from traceback import extract_tb
@@ -65,6 +66,12 @@ def loaded(settings: OwnDetector, folder: Path) -> OwnDetector:
         raise InputError(f"{field}: importing {place} raised {_described(error)}; {advice}") from None
     if not callable(detect := getattr(module, name, None)):
         raise InputError(f"{field}: {place} has no function {name}; define `def {name}(candles)` in it")
+    try:
+        signature(detect).bind(())
+    except TypeError:
+        raise InputError(f"{field}: {name} should take one argument, the candles") from None
+    except ValueError:
+        pass  # A compiled function may not tell its arguments.
     return _Loaded(name=settings.name, function=settings.function, bars=settings.bars, detect=detect)
 
 
