@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
 
+from tradelore.core.domain.values import to_microseconds
 from tradelore.core.gate.policy import preset
 from tradelore.core.operations.operation import Caller
 from tradelore.service.notary import Timestamper
@@ -19,6 +21,19 @@ from tradelore.store.search.index import Index
 
 DEFAULT_ACTOR = "local"
 DEFAULT_WAIT_SECONDS = 5.0
+
+
+class SetClock:
+    """It tells the time that it was last given."""
+
+    def __init__(self, time: datetime) -> None:
+        self.set(time)
+
+    def __call__(self) -> int:
+        return self._microseconds
+
+    def set(self, time: datetime) -> None:
+        self._microseconds = to_microseconds(time)
 
 
 def open_book(

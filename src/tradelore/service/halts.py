@@ -18,7 +18,7 @@ from tradelore.store.selection import NEWEST_FIRST, Picker
 
 
 def halt(work: Work, request: declared.HaltRequest) -> Status:
-    _set_halt(work, request.account, None, request.reason)
+    set_halt(work, request.account, None, request.reason)
     return status(work, request)
 
 
@@ -37,7 +37,7 @@ def resume(work: Work, request: declared.ResumeRequest) -> Status:
 def latch(work: Work, caps: Iterable[Cap]) -> None:
     for cap in caps:
         if cap.reason and cap.reason.halts:
-            _set_halt(work, cap.reason.account, cap.rule, cap.reason.detail)
+            set_halt(work, cap.reason.account, cap.rule, cap.reason.detail)
 
 
 def latch_after(work: Work, trade: Trade) -> None:
@@ -65,7 +65,7 @@ def latch_after_import(work: Work) -> None:
                 latch_after(work, stored.stated)
 
 
-def _set_halt(work: Work, account: str | None, rule: str | None, reason: str | None) -> None:
+def set_halt(work: Work, account: str | None, rule: str | None, reason: str | None) -> None:
     if all(each.account != account for each in configuration.halts(work.session)):
         draft = work.draft()
         work.record("halt.set", {"account": account, "rule": rule, "reason": draft.text(reason)}, draft)

@@ -29,6 +29,7 @@ from tradelore.service import (
     trades,
 )
 from tradelore.service.audit import checkpoints, proofs, redaction
+from tradelore.service.loop import approvals, runs, signals
 from tradelore.service.memory import (
     beliefs,
     context,
@@ -54,6 +55,7 @@ _TOPICS = (
     *(halts, status, feeds, policies, configuration, access),
     *(recall, reflections, plans, state, context, sizing),
     *(beliefs, search, reviews),
+    *(signals, approvals, runs),
     *(checkpoints, proofs, redaction),
 )
 HANDLERS: dict[Operation[Any, Any], Callable[[Work, Any], Any]] = {

@@ -19,7 +19,7 @@ from tradelore.store import log, projection
 _PAGE = 200
 _BATCHES = ("import.added", "import.revised", "import.fills", "import.refolded")
 _TYPES = sorted({type for type, _ in projection.EFFECTS if type not in _BATCHES})
-_PARTS = ("intent", "trade", "fill", "policy")
+_PARTS = ("intent", "trade", "fill", "policy", "signal", "judgment")
 _FIELDS = frozenset(
     {
         "id",
@@ -37,6 +37,7 @@ _FIELDS = frozenset(
         "rule",
     }
     | {"action", "stake_factor", "sentence", "policy", "version"}
+    | {"outcome", "made_by", "vetoed_by", "answer", "verdict_id"}
     | {"stake", "quantity", "price", "pnl", "amount", "currency"}
 )
 
@@ -76,6 +77,8 @@ def _notice(event: Event) -> Notice:
     if event.type == "verdict.issued":
         summary |= {"intent_id": summary["id"], "rationale": summary.pop("sentence")}
         summary["id"] = f"v{event.sequence}"
+    if event.type == "signal.judged":
+        summary["signal"] = summary.pop("name")
     if event.type == "account.set":
         summary["account"] = summary.pop("name")
     return Notice(

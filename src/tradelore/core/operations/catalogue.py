@@ -10,6 +10,7 @@ from tradelore.core.operations import (
     configuration,
     gate,
     limits,
+    loop,
     market,
     memory,
     orders,
@@ -26,7 +27,7 @@ from tradelore.core.operations.operation import Operation
 
 _TOPICS = (
     *(gate, trades, orders, queries, limits, market, scorecard, policies, configuration, access, audit),
-    *(memory, search, beliefs, plans, agent, sizing, reviews),
+    *(memory, search, beliefs, plans, agent, sizing, reviews, loop),
 )
 OPERATIONS: dict[str, Operation[Any, Any]] = {
     value.name: value for topic in _TOPICS for value in vars(topic).values() if isinstance(value, Operation)

@@ -7,23 +7,16 @@ from os import PathLike
 
 from tradelore.client.book import Book
 from tradelore.client.policies import load_policy
-from tradelore.core.domain.values import to_microseconds
+from tradelore.core.domain.values import EPOCH
 from tradelore.core.operations.policies import ACTIVATE_POLICY
 from tradelore.integrations.bots.log import logger
-from tradelore.service.books import scratch_book
-
-
-class _Clock:
-    microseconds = 0
-
-    def __call__(self) -> int:
-        return self.microseconds
+from tradelore.service.books import SetClock, scratch_book
 
 
 class Scratch:
     def __init__(self, policy: str | PathLike[str]) -> None:
         loaded = load_policy(policy)
-        self._clock, cleanup = _Clock(), ExitStack()
+        self._clock, cleanup = SetClock(EPOCH), ExitStack()
         service = cleanup.enter_context(scratch_book(self._clock))
         self.book = Book(service)
         # A backtest may end without a word, and its book may be read afterwards.
@@ -32,4 +25,4 @@ class Scratch:
         logger.info("Entries are gated by an empty scratch book, under policy %s.", loaded.name)
 
     def set_time(self, now: datetime) -> None:
-        self._clock.microseconds = to_microseconds(now)
+        self._clock.set(now)

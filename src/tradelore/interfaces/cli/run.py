@@ -49,6 +49,8 @@ class Run:
 
     def __init__(self, flags: Flags, cleanup: ExitStack) -> None:
         self.as_json = flags.as_json
+        self.names_book = flags.db is not None
+        """Whether --db was given, and not just a setting."""
         self._flags = flags
         self._cleanup = cleanup
 

@@ -4,7 +4,7 @@ from tradelore.core.operations.audit import REDACT, Redacted, RedactRequest
 from tradelore.core.operations.trades import OnTrade
 from tradelore.service.trades import named
 from tradelore.service.work import Work
-from tradelore.store import log, verdicts
+from tradelore.store import log, loop, verdicts
 from tradelore.store.projection.mentions import texts_of_trade
 
 
@@ -14,6 +14,8 @@ def redact(work: Work, request: RedactRequest) -> Redacted:
     }
     secret = request.containing
     erased = [id for id, body in log.all_texts(work.session) if body in bodies or (secret and secret in body)]
+    quoting = log.texts(work.session, loop.texts_quoting(work.session, set(erased))) if erased else {}
+    erased = sorted({*erased, *(id for id, body in quoting.items() if body is not None)})
     if erased:
         work.record("text.redacted", {"texts": erased})
     return Redacted(texts=len(erased))

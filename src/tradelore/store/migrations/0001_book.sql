@@ -334,6 +334,29 @@ CREATE TABLE notes (
     PRIMARY KEY (account, name)
 ) WITHOUT ROWID;
 
+-- The decision loop. `sequence`, `answered` and `settled` name events.
+
+CREATE TABLE runs (
+    account TEXT PRIMARY KEY,
+    started_at BIGINT NOT NULL,
+    sequence BIGINT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE signals (
+    id TEXT PRIMARY KEY,
+    account TEXT NOT NULL,
+    symbol_key TEXT NOT NULL,
+    judged_at BIGINT NOT NULL,
+    outcome TEXT NOT NULL,
+    expires_at BIGINT,
+    sequence BIGINT NOT NULL,
+    answered BIGINT,
+    settled BIGINT
+);
+CREATE INDEX signals_in_order ON signals (sequence);
+CREATE INDEX signals_by_outcome ON signals (account, outcome, sequence);
+CREATE INDEX waiting_signals ON signals (expires_at) WHERE expires_at IS NOT NULL;
+
 -- The gate's memory. A lens names the settings under which trades were folded.
 
 CREATE TABLE memory_cells (

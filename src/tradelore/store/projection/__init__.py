@@ -6,7 +6,7 @@ from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import Event
 from tradelore.store import orders
 from tradelore.store.contract import Session
-from tradelore.store.projection import agents, configuration, gate, imports, seals, trades
+from tradelore.store.projection import agents, configuration, gate, imports, loop, seals, trades
 
 DERIVED_TABLES = {
     "accounts": "name",
@@ -33,6 +33,8 @@ DERIVED_TABLES = {
     "plans": "id",
     "lessons": "sequence",
     "notes": "account, name",
+    "runs": "account",
+    "signals": "id",
     "memory_cells": "lens, signal_key, side, volatility, symbol_key",
     "memory_snapshots": "lens, signal_key, side, size",
     "memory_changes": "sequence, signal_key, side",
@@ -42,7 +44,7 @@ DERIVED_TABLES = {
 
 EFFECTS: dict[tuple[str, int], Callable[[Session, Event], None] | None] = {
     key: effect
-    for topic in (configuration, trades, imports, gate, agents, seals)
+    for topic in (configuration, trades, imports, gate, agents, loop, seals)
     for key, effect in topic.EFFECTS.items()
 } | {("order.updated", 1): orders.put}
 """By type and version. None for an event that is only a record, or takes effect through a later one."""

@@ -1,0 +1,1 @@
+"""A run of the decision loop, put together from its file."""

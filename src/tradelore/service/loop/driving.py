@@ -1,0 +1,146 @@
+"""Driving the loop: from a stream as time passes, or from recorded messages on their own clock."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Generic
+
+from tradelore.core.domain.errors import BookError, BrokerError, InputError
+from tradelore.core.loop.messages import (
+    CONTEXT,
+    EVENTS,
+    TICKS,
+    M,
+    Narration,
+    Prices,
+    Reading,
+    Topic,
+    decode,
+    encode,
+)
+from tradelore.service.books import SetClock
+from tradelore.service.loop.loop import Loop, Parts
+from tradelore.service.loop.ports import Delivery, Stream
+from tradelore.service.service import Service
+
+_BATCH = 200
+_WAIT_SECONDS = 0.2
+_MAX_UNSENT = 1000
+
+
+def replay(loop: Loop, clock: SetClock, messages: Iterable[tuple[datetime, Prices | Reading]]) -> None:
+    for at, message in messages:
+        clock.set(at)
+        loop.take(message)
+        if isinstance(message, Prices):
+            loop.act(wait=True)
+            loop.markets.save(only_many=True)
+    loop.act(wait=True)
+    loop.markets.save()
+
+
+class Narrator:
+    """Puts each step on `bot.events`. While the stream is down, only the latest are kept."""
+
+    def __init__(self, stream: Stream, show: Callable[[Narration], None]) -> None:
+        self._stream = stream
+        self._show = show
+        self._unsent: deque[bytes] = deque(maxlen=_MAX_UNSENT)
+
+    def __call__(self, narration: Narration) -> None:
+        self._show(narration)
+        self._unsent.append(encode(narration))
+
+    def flush(self) -> None:
+        if unsent := [self._unsent.popleft() for _ in range(len(self._unsent))]:
+            try:
+                self._stream.publish(EVENTS, unsent)
+            except BrokerError:
+                self._unsent.extendleft(reversed(unsent))
+                raise
+
+
+class _Reader(Generic[M]):
+    def __init__(self, stream: Stream, topic: Topic, kind: type[M], group: str, consumer: str) -> None:
+        self._subscription = stream.subscribe(topic, group, consumer)
+        self._kind: type[M] = kind
+        self._unacknowledged: list[Delivery] = []
+
+    def read(self, loop: Loop, wait_seconds: float) -> list[M]:
+        messages = []
+        for delivery in self._subscription.poll(_BATCH, wait_seconds):
+            self._unacknowledged.append(delivery._replace(payload=b""))
+            try:
+                messages.append(decode(delivery.payload, self._kind))
+            except InputError as error:
+                loop.say("feed", f"Left out: {error}.")
+        return messages
+
+    def acknowledge(self) -> None:
+        if self._unacknowledged:
+            self._subscription.acknowledge(self._unacknowledged)
+            self._unacknowledged = []
+
+
+class Live:
+    """A message is acknowledged only once all that follows from it is in the book."""
+
+    def __init__(
+        self, service: Service, parts: Parts, stream: Stream, narrator: Narrator, consumer: str
+    ) -> None:
+        group = parts.mandate.account
+        self._narrator = narrator
+        self._context = _Reader(stream, CONTEXT, Reading, group, consumer)
+        self._prices = _Reader(stream, TICKS, Prices, group, consumer)
+        self._failing: set[str] = set()
+        self.loop = Loop(service, parts, narrator)
+        self.loop.say(
+            "start", f"Run {group} is waiting for prices. Its trades are {parts.mandate.provenance}."
+        )
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            if not self.step(_WAIT_SECONDS):
+                stop.wait(_WAIT_SECONDS)
+
+    def step(self, wait_seconds: float) -> bool:
+        """False if the stream or the book failed. The one failing does not keep the other from its work."""
+        is_read = self._tried("The stream", lambda: self._read(wait_seconds))
+        is_done = self._tried("The book", self._act)
+        return is_read and self._tried("The stream", lambda: self._confirm(is_done)) and is_done
+
+    def _read(self, wait_seconds: float) -> None:
+        prices = self._prices.read(self.loop, wait_seconds)
+        for message in prices:
+            self.loop.take(message)
+        for reading in self._context.read(self.loop, 0):
+            self.loop.take(reading)
+
+    def _act(self) -> None:
+        self.loop.act()
+        if self.loop.is_idle:
+            self.loop.markets.save()
+        self._recovered("The book")
+
+    def _confirm(self, is_done: bool) -> None:
+        if is_done and self.loop.is_idle:
+            self._prices.acknowledge()
+            self._context.acknowledge()
+        self._narrator.flush()
+        self._recovered("The stream")
+
+    def _tried(self, part: str, work: Callable[[], None]) -> bool:
+        try:
+            work()
+        except (BookError, BrokerError) as error:
+            if part not in self._failing:
+                self._failing.add(part)
+                self.loop.say("fault", f"{part} fails, and is tried again: {error}.")
+            return False
+        return True
+
+    def _recovered(self, part: str) -> None:
+        if part in self._failing:
+            self._failing.remove(part)
+            self.loop.say("fault", f"{part} works again.")

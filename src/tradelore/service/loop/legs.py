@@ -1,0 +1,243 @@
+"""One account's orders and positions, at most one a symbol.
+
+A leg acts first and records afterwards, so that an exit never waits for the book.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Protocol
+
+from tradelore.core.domain.errors import TradeStateError
+from tradelore.core.domain.orders import OrderEvent, OrderStatus
+from tradelore.core.domain.symbols import canonical_symbol
+from tradelore.core.domain.trade import direction
+from tradelore.core.domain.values import Provenance
+from tradelore.core.domain.wording import money
+from tradelore.core.loop.messages import Tick
+from tradelore.core.loop.orders import Entry, Order, Outcome
+from tradelore.core.loop.risk import Obstacle
+from tradelore.core.market.candles import Candle
+from tradelore.core.market.exits import begins_after, exact, touched
+from tradelore.core.operations.limits import ReleaseRequest
+from tradelore.core.operations.loop import Judged
+from tradelore.core.operations.trades import CloseTrade, CreateTrade
+from tradelore.service.exits import close_trade
+from tradelore.service.feeds import release
+from tradelore.service.loop.markets import Mark
+from tradelore.service.loop.signals import judged, named
+from tradelore.service.orders import record_event
+from tradelore.service.trades import create_trade
+from tradelore.service.work import Work
+from tradelore.store import loop, orders, trades
+
+
+class Say(Protocol):
+    def __call__(self, step: str, sentence: str, signal_id: str | None = None) -> None: ...
+
+
+@dataclass(slots=True)
+class Held:
+    judged: Judged
+    order: Order
+    entry: Entry | None = None
+    is_in_book: bool = False
+    leaving: tuple[str, datetime] | None = None
+    """Why it is to be closed at the next price, and since when."""
+    outcome: Outcome | None = None
+    failure: tuple[OrderStatus, str] | None = None
+    """Why it never became a trade, or is one no more."""
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.outcome or self.failure or (self.entry and not self.is_in_book))
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.outcome or self.failure)
+
+    @property
+    def due_at(self) -> datetime | None:
+        seconds = self.order.terms.hold_seconds
+        return self.entry.at + timedelta(seconds=seconds) if self.entry and seconds else None
+
+
+class Leg(ABC):
+    def __init__(self, account: str, provenance: Provenance, say: Say) -> None:
+        self.account = account
+        self.provenance = provenance
+        self.held: dict[str, Held] = {}
+        """By canonical symbol."""
+        self._say = say
+
+    @abstractmethod
+    def send(self, held: Held) -> None: ...
+
+    @abstractmethod
+    def tend(self, now: datetime, *, is_halted: bool) -> None:
+        """Whatever does not wait for a price."""
+
+    @abstractmethod
+    def _priced(self, held: Held, at: datetime, price: Decimal, *, is_tick: bool) -> None:
+        """A price at which an order that is waiting, to enter or to leave, could be filled."""
+
+    @abstractmethod
+    def _leave(self, held: Held, cause: str, at: datetime, price: Decimal) -> None: ...
+
+    def obstacle(self) -> Obstacle | None:
+        if any(each.has_news for each in self.held.values()):
+            return Obstacle("engine", "unrecorded", f"a trade of {self.account} is not in the book yet")
+        return None
+
+    def own_trades(self, since: datetime) -> int | None:
+        """How many trades a bot's strategy has opened beside the loop's. None where that is not known."""
+        return None
+
+    def recover(self, work: Work) -> None:
+        for id in loop.unfinished(work.session, self.account):
+            found = judged(work.session, named(work.session, id))
+            steps = orders.joined_to(work.session, self.account, intent_id=[id])
+            held = self.take(found, steps[0].at) if steps else None
+            stored = trades.find(work.session, self.account, id)
+            if held and stored:
+                trade, terms = stored.stated, held.order.terms
+                price, stake = trade.entry_price or terms.price, trade.stake or terms.stake
+                quantity, at = trade.quantity or stake / price, trade.opened_at or held.order.placed_at
+                held.entry, held.is_in_book = Entry(at=at, price=price, quantity=quantity, stake=stake), True
+
+    def take(self, found: Judged, now: datetime) -> Held | None:
+        """None if the signal has no order for this leg."""
+        if not (found.terms and self.account in found.orders):
+            return None
+        terms = replace(found.terms, stake=found.orders[self.account])
+        held = Held(found, Order(id=found.signal.id, terms=terms, placed_at=now))
+        self.held[canonical_symbol(terms.symbol)] = held
+        return held
+
+    def on_tick(self, held: Held, tick: Tick) -> None:
+        terms = held.order.terms
+        buying, selling = (tick.ask, tick.bid) if terms.side == "long" else (tick.bid, tick.ask)
+        if held.entry is None and tick.at >= held.order.placed_at:
+            self._priced(held, tick.at, exact(buying), is_tick=True)
+        elif held.entry and tick.at >= held.entry.at:
+            if held.leaving and tick.at >= held.leaving[1]:
+                self._priced(held, tick.at, exact(selling), is_tick=True)
+            bar = Candle(tick.at, selling, selling, selling, selling, None)
+            self._watch(held, bar, tick.at, bool(held.due_at and tick.at >= held.due_at))
+
+    def on_bar(self, held: Held, candle: Candle, timeframe: timedelta) -> None:
+        waiting_since = held.leaving[1] if held.entry and held.leaving else held.order.placed_at
+        was_entered = held.entry is not None
+        if (held.leaving or not was_entered) and begins_after(candle.time, timeframe, waiting_since):
+            self._priced(held, max(candle.time, waiting_since), exact(candle.open), is_tick=False)
+        if held.entry and (not was_entered or candle.time >= held.entry.at):
+            closed_at = candle.time + timeframe
+            is_due = bool(held.due_at and begins_after(closed_at, timeframe, held.due_at))
+            self._watch(held, candle, closed_at, is_due)
+
+    def unrealised(self, marks: Mapping[str, Mark]) -> Decimal:
+        total = Decimal(0)
+        for key, held in self.held.items():
+            if held.outcome:
+                total += held.outcome.pnl
+            elif held.entry and key in marks and marks[key].at > held.entry.at:
+                move = exact(marks[key].price) - held.entry.price
+                total += direction(held.order.terms.side) * move * held.entry.quantity
+        return total
+
+    def record(self, work: Work, held: Held) -> None:
+        """Repeating it changes nothing."""
+        if held.entry and not held.is_in_book:
+            self._record_entry(work, held, held.entry)
+        if outcome := held.outcome:
+            stated = {"exit_price": outcome.price, "pnl": outcome.pnl, "fees": outcome.fees}
+            closing = {"id": held.order.id, "account": self.account, "exit_id": "exit", **stated}
+            closed_at = max(min(outcome.at, work.time), held.entry.at if held.entry else outcome.at)
+            with suppress(TradeStateError):  # An operator has closed or invalidated it.
+                close_trade(
+                    work, CloseTrade.parse(closing | {"closed_at": closed_at, "rationale": outcome.cause})
+                )
+        elif held.failure:
+            self._record_step(work, held, held.failure[0], work.time, notes=held.failure[1])
+            if self.provenance != "shadow":
+                release(work, ReleaseRequest(intent_id=held.order.id))
+
+    def recorded(self, key: str, held: Held, on_close: Callable[[Outcome], None]) -> None:
+        """Once the transaction has ended."""
+        terms, id = held.order.terms, held.order.id
+        what = f"{terms.side} {terms.symbol} in {self.account}"
+        if held.entry and not held.is_in_book:
+            stake = money(held.entry.stake, terms.currency, signed=False)
+            self._say("opened", f"Opened {what} at {held.entry.price:f}, for {stake}.", id)
+            held.is_in_book = True
+        if held.outcome:
+            result = money(held.outcome.pnl, terms.currency)
+            self._say(
+                "closed", f"Closed {what} at {held.outcome.price:f} ({held.outcome.cause}): {result}.", id
+            )
+            on_close(held.outcome)
+        elif held.failure:
+            self._say("failed", f"No {what}: {held.failure[1]}.", id)
+        if held.is_over:
+            del self.held[key]
+
+    def _watch(self, held: Held, candle: Candle, at: datetime, is_due: bool) -> None:
+        if held.is_over:
+            return
+        terms = held.order.terms
+        if touch := touched(terms.side, terms.stop_price, terms.target_price, *candle[1:4]):
+            self._leave(held, touch.cause, at, touch.price)
+        elif is_due:
+            self._leave(held, "time", at, exact(candle.close))
+
+    def _record_entry(self, work: Work, held: Held, entry: Entry) -> None:
+        signal, terms, advice = held.judged.signal, held.order.terms, held.judged.proposal
+        stated = {
+            "id": signal.id,
+            "account": self.account,
+            "provenance": self.provenance,
+            "symbol": terms.symbol,
+            "side": terms.side,
+            "signal": signal.name,
+            "currency": terms.currency,
+            "opened_at": entry.at,
+            "entry_price": entry.price,
+            "stop_price": terms.stop_price,
+            "quantity": entry.quantity,
+            "stake": entry.stake,
+            "volatility": signal.volatility,
+            "trend": signal.trend,
+            "confidence": advice and advice.confidence,
+            "intent_id": None if self.provenance == "shadow" else signal.id,
+        }
+        if trades.find(work.session, self.account, signal.id) is None:
+            create_trade(work, CreateTrade.parse(stated))
+        self._record_step(work, held, "filled", entry.at, filled=entry.quantity, average_price=entry.price)
+
+    def _record_step(
+        self,
+        work: Work,
+        held: Held,
+        status: OrderStatus,
+        at: datetime,
+        *,
+        filled: Decimal | None = None,
+        average_price: Decimal | None = None,
+        notes: str | None = None,
+    ) -> None:
+        id = held.order.id
+        step = OrderEvent(
+            order_id=id,
+            account=self.account,
+            status=status,
+            at=at,
+            filled=filled,
+            average_price=average_price,
+            notes=notes,
+            trade_id=id if held.entry else None,
+            provenance=self.provenance,
+        )
+        record_event(work, step)

@@ -1,0 +1,44 @@
+"""The paper engine. An order fills at the first price after it: a tick's bid or ask, or a bar's open."""
+
+from datetime import datetime, timedelta
+from decimal import Context, Decimal
+
+from tradelore.core.domain.values import Provenance
+from tradelore.core.loop.orders import Entry, Outcome
+from tradelore.core.loop.settings import RunSettings
+from tradelore.core.market.exits import result_of, touched
+from tradelore.service.loop.legs import Held, Leg, Say
+
+_QUANTITIES = Context(prec=12)
+
+
+class PaperLeg(Leg):
+    def __init__(self, account: str, provenance: Provenance, say: Say, settings: RunSettings) -> None:
+        super().__init__(account, provenance, say)
+        self._fee_rate = settings.trade.fee_rate
+        self._patience = timedelta(seconds=settings.guards.max_bar_age_seconds)
+
+    def send(self, held: Held) -> None:
+        """It waits for a price."""
+
+    def tend(self, now: datetime, *, is_halted: bool) -> None:
+        for held in self.held.values() if is_halted else ():
+            if held.entry is None and not held.is_over:
+                held.failure = "cancelled", "entries were halted before it was filled"
+
+    def _priced(self, held: Held, at: datetime, price: Decimal, *, is_tick: bool) -> None:
+        terms = held.order.terms
+        if held.entry and held.leaving:
+            self._leave(held, held.leaving[0], at, price)
+        elif is_tick and at - held.order.placed_at > self._patience:
+            held.failure = "cancelled", "no price came in time to fill it"
+        elif price <= 0 or touched(terms.side, terms.stop_price, terms.target_price, *[float(price)] * 3):
+            held.failure = "cancelled", f"the next price, {price:f}, was beyond its stop or its target"
+        else:
+            quantity = _QUANTITIES.divide(terms.stake, price)
+            held.entry = Entry(at=at, price=price, quantity=quantity, stake=terms.stake)
+
+    def _leave(self, held: Held, cause: str, at: datetime, price: Decimal) -> None:
+        if entry := held.entry:
+            fees, pnl = result_of(held.order.terms.side, entry.stake, entry.price, price, self._fee_rate)
+            held.outcome = Outcome(at=at, price=price, fees=fees, pnl=pnl, cause=cause)
