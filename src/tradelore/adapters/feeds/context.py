@@ -62,17 +62,33 @@ def _index(source: Source) -> list[Reading]:
 
 
 def _funding(source: Source, symbol: str) -> list[Reading]:
-    """A row is one payment. Its period is the shorter gap beside it, since the longer may be lost rows."""
     rows = _rows(source, "rate", -_LARGEST_RATE, _LARGEST_RATE, "write a share, like 0.0001 for 0.01%")
     gaps = [round((later - earlier) / _HOUR) for (earlier, _), (later, _) in pairwise(rows)]
     if 0 in gaps:
         at = time_text(rows[gaps.index(0)][0])
         raise source.error(f"has rows less than an hour apart at {at}; keep one row for each payment")
-    periods = (min(FUNDING_HOURS, *pair) for pair in pairwise([FUNDING_HOURS, *gaps, FUNDING_HOURS]))
+    periods = _periods(gaps)
     return [
         Reading("funding", symbol, at, rate * FUNDING_HOURS / hours)
         for (at, rate), hours in zip(rows, periods, strict=True)
     ]
+
+
+def _periods(gaps: list[int]) -> list[int]:
+    """The hours that each row pays for. A gap that is longer than both its neighbours is lost rows."""
+    edged = [0, *gaps, 0]
+    periods = [
+        min(gap, max(before, after) or gap, FUNDING_HOURS)
+        for before, gap, after in zip(edged, gaps, edged[2:], strict=False)
+    ]
+    return [periods[0], *periods] if periods else [FUNDING_HOURS]
+
+
+def _time(times: TimeReader, cell: str) -> datetime:
+    try:
+        return times.read(cell)
+    except ValueError as error:  # It may advise a flag of `import`, which a replay does not have.
+        raise ValueError(re.sub(r";.* --.*", "; write it like 2026-01-05T14:00:00Z", str(error))) from None
 
 
 def _rows(source: Source, column: str, low: float, high: float, advice: str) -> list[tuple[datetime, float]]:
@@ -88,7 +104,8 @@ def _rows(source: Source, column: str, low: float, high: float, advice: str) -> 
     values: dict[datetime, float] = {}
     for number, cells in header.body():
         record = Record(source, f"row {number}", {name: cells[at] for name, at in header.columns.items()})
-        time, value = record.required(times.read, time_column), record.required(numbers.read_float, column)
+        time = record.required(partial(_time, times), time_column)
+        value = record.required(numbers.read_float, column)
         if not low <= value <= high:
             raise source.error(f"{value:g} is out of range; {advice}", record.place, column)
         if values.setdefault(time, value) != value:

@@ -131,9 +131,11 @@ class _Candles:
             )
             rows = {row[0]: Candle(moment(row[0]), *row[1:6]) for row in page if row[0] >= since}
             found |= rows
-            # Some exchanges answer for a window, which is empty before a listing and during a halt.
-            since = max(rows) + step if rows else since + min(self.page_size, _SMALL_PAGE) * step
-            if since > end:
+            # A page's last bar may be unfinished, so the next page starts with it. Some exchanges answer
+            # for a window, which is empty before a listing and during a halt.
+            newest = max(rows, default=since)
+            since = newest if newest > since else since + min(self.page_size, _SMALL_PAGE) * step
+            if since > end or newest + step > end:
                 return [found[time] for time in sorted(found)]
         raise BrokerError(
             f"{self.link.name} has not reached the present after {_MOST_PAGES} pages of candles"

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import Annotated
 
@@ -56,7 +57,7 @@ class SentBars:
         return [each for each in closed if each.time > self.last] if self.last else [*closed[-HISTORY_BARS:]]
 
     def send(self, closed: Sequence[Candle]) -> Iterator[Prices]:
-        """The new ones, in as few messages as hold them. A broken bar is a gap, or it would block the rest."""
+        """The new ones, in the fewest messages. A broken bar becomes a gap, or it would block the rest."""
         new = self.new(closed)
         sound = [each for each in new if self._is_sound(each)]
         for end in reversed(range(len(sound), 0, -MAX_BARS)):
@@ -74,8 +75,7 @@ class SentBars:
             self._bars([candle])
         except (TypeError, ValueError):
             return False
-        # A NaN can pass for sound between min and max.
-        return candle.open == candle.open and candle.close == candle.close
+        return not isnan(candle.close)  # It would pass unseen through min and max.
 
 
 class SentTicks:

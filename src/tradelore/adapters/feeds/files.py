@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from codecs import BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -88,8 +89,10 @@ class _Growing:
 
 def _cut_after_last_line_break(path: Path) -> None:
     with path.open("r+b") as file:
+        first = file.read(2)
+        # In MetaTrader's UTF-16, a line break has a second byte.
+        rest = b"\0" if first == BOM_UTF16_LE or first[1:] == b"\0" else b""
         start = file.seek(max(file.seek(0, os.SEEK_END) - MEGABYTE, 0))
         tail = file.read()
-        end = max(tail.rfind(b"\n"), tail.rfind(b"\r")) + 1
-        # In MetaTrader's UTF-16, a line break has a second byte.
-        file.truncate(start + end + (tail[end : end + 1] == b"\0"))
+        last = max(tail.rfind(b"\n" + rest), tail.rfind(b"\r" + rest))
+        file.truncate(start + last + 1 + len(rest) if last >= 0 else 0)

@@ -74,8 +74,8 @@ class _Pump:
     def _say(self, sentence: str) -> None:
         try:
             self.report(sentence)
-        except Exception:  # The report may go to the very stream that has failed.
-            _log.exception(sentence)
+        except Exception:  # noqa: BLE001 - the report may go to the very stream that has failed.
+            _log.warning(sentence)
 
 
 @contextmanager
