@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tradelore.adapters.settings import Values, variable
@@ -91,7 +90,7 @@ def ask(values: Values, instructions: str, prompt: str, accept: Callable[[str], 
 def ask_once(values: Values, instructions: str, prompt: str, schema: dict[str, Any] | None) -> str:
     """One request, and its reply as it came, or "" if it has none. A model that can is held to `schema`."""
     model = model_of(values, retries=0)
-    from pydantic_ai import ModelRequest, UnexpectedModelBehavior
+    from pydantic_ai import ModelAPIError, ModelRequest, UnexpectedModelBehavior
     from pydantic_ai.direct import model_request
     from pydantic_ai.models import ModelRequestParameters
     from pydantic_ai.output import OutputObjectDefinition
@@ -114,8 +113,12 @@ def ask_once(values: Values, instructions: str, prompt: str, schema: dict[str, A
     with _explained(values):
         try:
             return asyncio.run(answer())
-        except (UnexpectedModelBehavior, JSONDecodeError, UnicodeDecodeError):
+        except UnexpectedModelBehavior:
             return ""
+        except ModelAPIError as error:
+            if isinstance(error.__cause__, ValueError):  # The response is not JSON.
+                return ""
+            raise
 
 
 @contextmanager
