@@ -1,18 +1,26 @@
 """The loop's engine against one real bot: the example's, with the mixin and entries of its own on demand."""
 
 import json
+import os
 import shutil
 import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import httpx
 import pytest
 
 import tradelore
 from tests.adapters.engines.orders import holding, order
+from tests.adapters.engines.stand_in import StandInBot
 from tests.integrations.bots import PATIENCE_SECONDS, ROOT, Bot
 from tests.integrations.exchange import COINS, PRICE, Exchange
+from tests.support import tradelore as command
 from tradelore.adapters.engines.freqtrade import Freqtrade, FreqtradeSettings
 from tradelore.core.domain.errors import InputError
 from tradelore.service.loop.ports import EngineFacts, RefusedError
@@ -31,6 +39,26 @@ class Shared(Passive, TradeloreGate):
 
     def custom_stake_amount(self, proposed_stake, **others):
         return super().custom_stake_amount(proposed_stake * self.script.get("stake_factor", 1), **others)
+"""
+RUN = """
+[trade]
+stake = 50
+hold_bars = 0
+[guards]
+max_bar_age_seconds = 600
+[[feeds]]
+kind = "files"
+paths = ["BTCUSDT-1s.csv"]
+[[detectors]]
+kind = "own"
+name = "at_par"
+function = "mine.py:detect"
+bars = 20
+[engine]
+kind = "freqtrade"
+url = "{url}"
+username = "tradelore"
+timeout_seconds = 60
 """
 
 
@@ -70,14 +98,60 @@ def connect(bot, password=PASSWORD):
     return Freqtrade(FreqtradeSettings(url=bot.url, username=USERNAME, timeout_seconds=60), password)
 
 
-def operate(bot, route, **fields):
+def operate(bot, route, method="POST", **fields):
     with httpx.Client(auth=(USERNAME, PASSWORD), timeout=PATIENCE_SECONDS, trust_env=False) as client:
-        client.post(f"{bot.url}/api/v1/{route}", json=fields).raise_for_status()
+        return client.request(method, f"{bot.url}/api/v1/{route}", json=fields).raise_for_status().json()
+
+
+def state_of(bot):
+    return operate(bot, "show_config", "GET")["state"]
 
 
 def reaches(bot, engine, order, state):
     bot.wait_for(lambda: holding(engine, order).state == state)
     return holding(engine, order)
+
+
+def write_run(url, extra=""):
+    Path("run.toml").write_text(RUN.format(url=url) + extra)
+    Path("mine.py").write_text(
+        'def detect(bars):\n    return ("long", 1) if bars[-1].close == 100 else None\n'
+    )
+    Path("BTCUSDT-1s.csv").write_text("time,open,high,low,close\n")
+    append_bars(60, 100)
+
+
+def append_bars(number, price):
+    """Of a second each, the last of which has just closed."""
+    end = int(time.time()) - 1
+    with Path("BTCUSDT-1s.csv").open("a") as file:
+        for second in range(end - number, end):
+            file.write(f"{datetime.fromtimestamp(second, UTC)},{price},{price + 1},{price - 1},{price}\n")
+
+
+@contextmanager
+def looping():
+    """Yields a function that waits for a condition, and fails with what the command printed."""
+    arguments = [sys.executable, "-m", "tradelore", "run", "--config", "run.toml", "--db", "book.db"]
+    log = Path("run.log")
+    with log.open("ab") as output:
+        environment = os.environ | {"TRADELORE_ENGINE_PASSWORD": PASSWORD}
+        process = subprocess.Popen(arguments, stdout=output, stderr=output, env=environment)
+
+    def wait_for(condition):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (result := condition()):
+            assert process.poll() is None, log.read_text()
+            assert time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        return result
+
+    try:
+        yield wait_for
+    finally:
+        process.terminate()
+        process.wait(PATIENCE_SECONDS)
+    assert PASSWORD not in log.read_text()
 
 
 def test_an_order_is_taken_once_found_again_by_a_new_client_and_closed_with_its_result(bot, engine):
@@ -157,3 +231,41 @@ def test_a_bot_that_its_operator_stopped_stays_stopped(bot, engine):
 def test_a_wrong_password_is_named(bot):
     with pytest.raises(InputError, match="refused the user name or the password"):
         connect(bot, "another").facts()
+
+
+def test_the_command_places_an_order_pauses_the_bot_on_a_halt_and_records_the_stop(bot):
+    write_run(bot.url)
+    with tradelore.open("book.db") as book, looping() as wait_for:
+        [opened] = wait_for(book.trades)
+        [placed] = bot.trades("is_open")
+        assert (placed["pair"], placed["enter_tag"]) == ("BTC/USDT", f"tradelore:{opened.id}")
+        assert (opened.account, opened.provenance, opened.signal) == ("loop", "paper", "at_par")
+        assert 0 < opened.stake <= 50
+
+        assert command("halt", "--db", "book.db").returncode == 0
+        wait_for(lambda: state_of(bot) == "paused")
+        wait_for(lambda: time.time() > opened.opened_at.timestamp() + 3)  # For a whole bar after the entry.
+        bot.exchange.prices["BTC"] = 94
+        append_bars(1, 94)
+        [closed] = wait_for(lambda: book.trades(status="closed"))
+        [left] = bot.trades(f"id = {placed['id']}")
+        assert (closed.exit_price, float(closed.pnl)) == (94, pytest.approx(left["close_profit_abs"]))
+        assert (left["exit_reason"], state_of(bot)) == ("force_exit", "paused")
+
+        assert command("resume", "--db", "book.db").returncode == 0
+        wait_for(lambda: state_of(bot) == "running")
+    assert command("verify", "--db", "book.db").returncode == 0
+
+
+def test_a_bot_that_trades_real_money_gets_an_order_only_with_allow_live():
+    with StandInBot() as live:
+        live.config |= {"dry_run": False, "runmode": "live"}
+        write_run(live.url)
+        environment = os.environ | {"TRADELORE_ENGINE_PASSWORD": PASSWORD}
+        refused = command("run", "--config", "run.toml", env=environment, timeout=PATIENCE_SECONDS)
+        assert (refused.returncode, live.sent("forceenter")) == (2, [])
+        assert "allow_live = true" in refused.stderr
+
+        write_run(live.url, "allow_live = true")
+        with looping() as wait_for:
+            wait_for(lambda: live.sent("forceenter"))
