@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from tradelore.adapters.loop.run_file import parse_run_file
 from tradelore.core.gate.policy import policy_from_toml
 from tradelore.interfaces.cli.app import app
 
@@ -30,6 +31,11 @@ def test_a_python_example_prints_what_the_page_says(page, example, capsys):
 @pytest.mark.parametrize(("page", "text"), found(r"```toml\n([^`]+)```"))
 def test_a_policy_example_is_valid(page, text):
     assert policy_from_toml(text, name="example", source=page.name).version
+
+
+@pytest.mark.parametrize(("page", "text"), found(r"```toml run.toml\n([^`]+)```"))
+def test_a_run_file_example_is_valid(page, text):
+    assert parse_run_file(text, page.name, ROOT).settings.account
 
 
 def test_every_command_and_flag_in_the_docs_exists():

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.loop.rig import Rig
 from tests.support import Clock, ask, execution, hours, load, load_fills, record, rising_candles, trade
 from tradelore import Book
 from tradelore.core.domain.history import History
@@ -15,6 +16,7 @@ from tradelore.core.operations.access import CREATE_TOKEN, REVOKE_TOKEN, CreateT
 from tradelore.core.operations.audit import REDACT, ROTATE_KEY, RedactRequest, RotateKey
 from tradelore.core.operations.configuration import SET_ACCOUNT, SET_ALIAS, SetAccount, SetAlias
 from tradelore.core.operations.limits import RECORD_TRANSFER, TransferRequest
+from tradelore.core.operations.loop import APPROVE, AnswerRequest
 from tradelore.core.operations.policies import OBSERVE_POLICY, ObservePolicy
 from tradelore.service.books import open_book
 from tradelore.service.imports.sync import sync_once
@@ -66,11 +68,14 @@ def fill_book(service):
         undo_import(service, None)
     sync_once(service, lambda _: History("a broker", "test", cursors={"broker": "2025-01-01"}))
     book.record_order(order_id="1", status="rejected", intent_id="first", notes="no margin")
+    rig = Rig(service, risk={"ask_above_stake": 0})
+    service.call(APPROVE, AnswerRequest(id=rig.signal(symbols=["ADAUSDT"]).signal.id))
+    rig.wait(seconds=1)
     book.halt(reason="news")
     ask(book, symbol="SOLUSDT", entry_price=10, stop_price=9)
     ask(book, symbol="XRPUSDT", hold_seconds=60)
     service.clock.advance(hours=1)
-    book.record_candles(symbol="SOLUSDT", seconds=3600, candles=[(hours(10_000), 10, 10, 8, 8, None)])
+    book.record_candles(symbol="SOLUSDT", seconds=3600, candles=[(hours(10_001), 10, 10, 8, 8, None)])
     book.resume(reset=True)
     service.call(REDACT, RedactRequest(containing="idea 0"))
     service.call(ROTATE_KEY, RotateKey())

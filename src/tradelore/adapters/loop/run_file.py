@@ -76,7 +76,11 @@ def parse_run_file(text: str, name: str, folder: Path) -> RunFile:
     )
     if isinstance(mirror, BotSettings) and mirror.allow_live:
         raise InputError(f"{name}, [mirror]: the ungated leg never trades real money; remove allow_live")
-    if isinstance(engine, BotSettings) and isinstance(mirror, BotSettings) and engine.url == mirror.url:
+    if (
+        isinstance(engine, BotSettings)
+        and isinstance(mirror, BotSettings)
+        and engine.url.lower().rstrip("/") == mirror.url.lower().rstrip("/")
+    ):
         raise InputError(f"{name}, [mirror]: is the same bot as [engine]; give it a bot of its own")
     return RunFile(
         folder=folder,

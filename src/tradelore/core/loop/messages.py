@@ -46,7 +46,7 @@ class Bars:
         before = None
         for time, open, high, low, close, _ in self.candles:
             _require_place(self.symbol, time)
-            if not -MAX_MAGNITUDE < low <= min(open, close) <= max(open, close) <= high < MAX_MAGNITUDE:
+            if not (-MAX_MAGNITUDE < low <= open <= high < MAX_MAGNITUDE and low <= close <= high):
                 raise ValueError(f"the {self.symbol} candle of {time} lies outside its own low and high")
             if before and time <= before:
                 raise ValueError(f"the {self.symbol} candle of {time} is out of order")

@@ -7,6 +7,9 @@ from typing import Literal
 
 from tradelore.core.domain.values import Side
 
+ON_REQUEST = "force_exit"
+"""An engine's cause for an exit that it was told to make."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Terms:
@@ -52,7 +55,7 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Holding:
-    """`gone`: the engine has no such order, because it never arrived, was cancelled or was deleted."""
+    """`gone`: the order was cancelled or deleted, or it never arrived and no longer can."""
 
     state: Literal["pending", "open", "closed", "gone"]
     entry: Entry | None = None

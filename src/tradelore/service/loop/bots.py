@@ -10,16 +10,15 @@ from functools import partial
 from tradelore.core.domain.errors import BrokerError, InputError
 from tradelore.core.domain.values import Provenance
 from tradelore.core.domain.wording import money
-from tradelore.core.loop.orders import Holding
+from tradelore.core.loop.orders import ON_REQUEST, Holding
 from tradelore.core.loop.risk import Obstacle
+from tradelore.core.market.exits import begins_after
 from tradelore.service.loop.legs import Held, Leg, Say
 from tradelore.service.loop.ports import Engine, EngineFacts, RefusedError
 
 _POLL = timedelta(seconds=2)
 _MIRROR_REST = timedelta(seconds=30)
 """A mirror that hangs must not hold up the other leg's exits at every step."""
-_IN_FLIGHT = timedelta(minutes=2)
-"""For how long an order that the bot does not show may still be on its way."""
 _ROUNDING = Decimal("1.01")
 
 
@@ -32,6 +31,8 @@ class BotLeg(Leg):
         self._facts = facts
         self._fault: str | None = None
         self._next_look: datetime | None = None
+        self._stuck: set[str] = set()
+        """The orders whose exit has failed, and been reported."""
         self._is_halted = False
         """As the bot was last told."""
 
@@ -60,7 +61,8 @@ class BotLeg(Leg):
         self._next_look = None
 
     def tend(self, now: datetime, *, is_halted: bool) -> None:
-        if self._next_look and now < self._next_look:
+        is_urgent = is_halted != self._is_halted and self._fault is None
+        if self._next_look and now < self._next_look and not is_urgent:
             return
         self._next_look = now + _POLL
         faults = [self._tried(partial(self._exit_if_due, each, now)) for each in self.held.values()]
@@ -71,6 +73,10 @@ class BotLeg(Leg):
         elif self._fault:
             self._fault = None
             self._say("engine", f"The bot of {self.account} answers again.")
+
+    def _is_after_entry(self, held: Held, at: datetime, timeframe: timedelta) -> bool:
+        """By our own clock, not the bot's. A needless exit does less harm than a stop that nobody watches."""
+        return begins_after(at, timeframe, held.order.placed_at)
 
     def _priced(self, held: Held, at: datetime, price: Decimal, *, is_tick: bool) -> None:
         """The bot finds its own prices."""
@@ -83,11 +89,22 @@ class BotLeg(Leg):
         if held.leaving is None and held.due_at and now >= held.due_at:
             held.leaving = "time", now
         if held.leaving and held.entry and not held.is_over:
-            self._engine.exit(held.order)
+            try:
+                self._engine.exit(held.order)
+            except BrokerError as error:
+                if held.order.id not in self._stuck:
+                    self._stuck.add(held.order.id)
+                    what = f"{held.order.terms.symbol} in {self.account} is due to close ({held.leaving[0]})"
+                    self._say("engine", f"{what} and is STILL OPEN: {error}. Trying on.", held.order.id)
+                raise
 
     def _obey(self, is_halted: bool) -> None:
+        """A halt is repeated, as the bot may have restarted. Only a pause of this process's is lifted."""
+        if is_halted:
+            self._engine.halt()
+        elif self._is_halted:
+            self._engine.resume()
         if is_halted != self._is_halted:
-            (self._engine.halt if is_halted else self._engine.resume)()
             self._is_halted = is_halted
             self._say(
                 "engine", f"The bot of {self.account} {'is paused' if is_halted else 'may enter again'}."
@@ -111,16 +128,16 @@ class BotLeg(Leg):
                 )
                 self._say("engine", "The bot staked {} where {} was approved; closing it.".format(*stakes))
                 held.leaving, self._next_look = ("larger than approved", now), None
-        if holding.outcome and held.entry:
-            held.outcome = (
-                replace(holding.outcome, cause=held.leaving[0]) if held.leaving else holding.outcome
-            )
+        if outcome := held.entry and holding.outcome:
+            self._stuck.discard(held.order.id)
+            cause = held.leaving[0] if held.leaving and outcome.cause == ON_REQUEST else outcome.cause
+            held.outcome = replace(outcome, cause=cause)
         elif holding.state == "gone" and held.entry:
             held.failure = (
                 "error",
                 "the bot has lost its trade, which stays open in the book until you close it",
             )
-        elif holding.state == "gone" and now - held.order.placed_at > _IN_FLIGHT:
+        elif holding.state == "gone":
             held.failure = "cancelled", "the bot has no such order"
 
     def _tried(self, call: Callable[[], None]) -> Exception | None:

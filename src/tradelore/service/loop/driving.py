@@ -95,9 +95,8 @@ class Live:
         self._prices = _Reader(stream, TICKS, Prices, group, consumer)
         self._failing: set[str] = set()
         self.loop = Loop(service, parts, narrator)
-        self.loop.say(
-            "start", f"Run {group} is waiting for prices. Its trades are {parts.mandate.provenance}."
-        )
+        money = "REAL MONEY" if parts.mandate.provenance == "broker" else "on paper"
+        self.loop.say("start", f"Run {group} is waiting for prices, to trade {money}.")
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():

@@ -81,6 +81,10 @@ class Leg(ABC):
         """Whatever does not wait for a price."""
 
     @abstractmethod
+    def _is_after_entry(self, held: Held, at: datetime, timeframe: timedelta) -> bool:
+        """Whether the tick or the bar that begins then bears on this position."""
+
+    @abstractmethod
     def _priced(self, held: Held, at: datetime, price: Decimal, *, is_tick: bool) -> None:
         """A price at which an order that is waiting, to enter or to leave, could be filled."""
 
@@ -122,7 +126,7 @@ class Leg(ABC):
         buying, selling = (tick.ask, tick.bid) if terms.side == "long" else (tick.bid, tick.ask)
         if held.entry is None and tick.at >= held.order.placed_at:
             self._priced(held, tick.at, exact(buying), is_tick=True)
-        elif held.entry and tick.at >= held.entry.at:
+        elif held.entry and self._is_after_entry(held, tick.at, timedelta(0)):
             if held.leaving and tick.at >= held.leaving[1]:
                 self._priced(held, tick.at, exact(selling), is_tick=True)
             bar = Candle(tick.at, selling, selling, selling, selling, None)
@@ -133,7 +137,7 @@ class Leg(ABC):
         was_entered = held.entry is not None
         if (held.leaving or not was_entered) and begins_after(candle.time, timeframe, waiting_since):
             self._priced(held, max(candle.time, waiting_since), exact(candle.open), is_tick=False)
-        if held.entry and (not was_entered or candle.time >= held.entry.at):
+        if held.entry and (not was_entered or self._is_after_entry(held, candle.time, timeframe)):
             closed_at = candle.time + timeframe
             is_due = bool(held.due_at and begins_after(closed_at, timeframe, held.due_at))
             self._watch(held, candle, closed_at, is_due)

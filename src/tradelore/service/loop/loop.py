@@ -15,6 +15,7 @@ from tradelore.core.domain.errors import ConflictError
 from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.domain.values import MONEY, from_microseconds
 from tradelore.core.domain.wording import money
+from tradelore.core.loop.guards import IN_WORDS, Stance, guard_on
 from tradelore.core.loop.messages import Bars, Narration, Prices, Reading
 from tradelore.core.loop.orders import Outcome
 from tradelore.core.loop.risk import Standing, stopped
@@ -36,6 +37,8 @@ from tradelore.service.work import Work
 from tradelore.store import loop as stored
 
 DRAWDOWN_RULE = "run_drawdown"
+
+_ACTIONS = {"approve": "allow", "resize": "resize", "veto": "block"}
 
 
 class TakenOverError(ConflictError):
@@ -194,48 +197,29 @@ class Loop:
 
     def _consider(self, signal: Signal) -> None:
         key = canonical_symbol(signal.symbol)
-        terms = terms_for(signal, self._settings)
-        guard = self._guard(key, signal) or (None if terms else "no_stop")
-        if guard is None and terms:
-            with self._service.reading() as work:
-                if stored.find(work.session, signal.id):
-                    return
-            self.say("signal", f"{_described(signal)}.", signal.id)
-            standing, brief = self._standing(signal), Brief(signal, terms)
-            is_moot = standing.obstacle or stopped(standing.drawdown_percent, self._settings.risk)
-            self._briefs[key] = (
-                brief
-                if is_moot
-                else Consultation(self._service, self._parts.analyst, self._mandate.account, brief)
-            )
-        else:
-            self.tally.skipped[guard or ""] += 1
-            self.say("skipped", f"{_described(signal)}, is skipped: {_GUARDS[guard or '']}.", signal.id)
+        held = [leg.held[key] for leg in self.legs if key in leg.held]
+        stances = [Stance(each.order.terms.side, each.entry.at if each.entry else None) for each in held]
+        stances += [Stance()] * (key in self._briefs or key in self._waiting)
+        guard = guard_on(signal, stances, self._active_at.get(key), self._settings)
+        if guard is None and (terms := terms_for(signal, self._settings)):
+            self._consult(key, Brief(signal, terms))
+            return
+        for each in held if guard == "exit" else ():
+            each.leaving = each.leaving or ("opposite signal", self.now)
+        self.tally.skipped[guard or "no_stop"] += 1
+        self.say("skipped", f"{_described(signal)}: {IN_WORDS[guard or 'no_stop']}.", signal.id)
 
-    def _guard(self, key: str, signal: Signal) -> str | None:
-        guards, bar = self._settings.guards, timedelta(seconds=signal.seconds)
-        if signal.strength < guards.min_strength:
-            return "weak"
-        if held := [leg.held[key] for leg in self.legs if key in leg.held]:
-            entries = [each.entry for each in held if each.entry and each.order.terms.side != signal.side]
-            if len(entries) < len(held):
-                return "in_position"
-            if signal.at - max(entry.at for entry in entries) < (guards.min_hold_bars - 0.5) * bar:
-                return "min_hold"
-            for each in held:
-                each.leaving = each.leaving or ("opposite signal", self.now)
-            return "exit"
-        if key in self._briefs or key in self._waiting:
-            return "in_position"
-        if signal.side == "short" and not self._settings.trade.shorts:
-            return "no_shorts"
-        if key in self._active_at and guards.cool_down_bars:
-            return (
-                "cool_down"
-                if signal.at - self._active_at[key] < (guards.cool_down_bars - 0.5) * bar
-                else None
-            )
-        return None
+    def _consult(self, key: str, brief: Brief) -> None:
+        """No analyst is paid for an answer that cannot matter."""
+        with self._service.reading() as work:
+            if stored.find(work.session, brief.signal.id):
+                return
+        self.say("signal", f"{_described(brief.signal)}.", brief.signal.id)
+        standing = self._standing(brief.signal)
+        if standing.obstacle or stopped(standing.drawdown_percent, self._settings.risk):
+            self._briefs[key] = brief
+        else:
+            self._briefs[key] = Consultation(self._service, self._parts.analyst, self._mandate.account, brief)
 
     def _judge(self, key: str, brief: Brief) -> None:
         self.markets.save(key)
@@ -314,18 +298,6 @@ class Loop:
     def _written(self) -> None:
         if self._service.notary:
             self._service.notary.written()
-
-
-_ACTIONS = {"approve": "allow", "resize": "resize", "veto": "block"}
-_GUARDS = {
-    "weak": "it is under the minimum strength",
-    "in_position": "the symbol has a position or an order already",
-    "min_hold": "the position against it is within its minimum hold",
-    "exit": "it closes the position against it",
-    "no_shorts": "shorts are off",
-    "cool_down": "the symbol is cooling down",
-    "no_stop": "its price leaves no room for a stop",
-}
 
 
 def _described(signal: Signal) -> str:

@@ -26,6 +26,9 @@ class PaperLeg(Leg):
             if held.entry is None and not held.is_over:
                 held.failure = "cancelled", "entries were halted before it was filled"
 
+    def _is_after_entry(self, held: Held, at: datetime, timeframe: timedelta) -> bool:
+        return held.entry is not None and at >= held.entry.at
+
     def _priced(self, held: Held, at: datetime, price: Decimal, *, is_tick: bool) -> None:
         terms = held.order.terms
         if held.entry and held.leaving:
