@@ -41,6 +41,7 @@ class Shared(Passive, TradeloreGate):
         return super().custom_stake_amount(proposed_stake * self.script.get("stake_factor", 1), **others)
 """
 RUN = """
+capital = 10000
 [trade]
 stake = 50
 hold_bars = 0

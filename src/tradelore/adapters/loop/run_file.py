@@ -76,6 +76,12 @@ def parse_run_file(text: str, name: str, folder: Path) -> RunFile:
     )
     if isinstance(mirror, BotSettings) and mirror.allow_live:
         raise InputError(f"{name}, [mirror]: the ungated leg never trades real money; remove allow_live")
+    is_sized = "capital" in stated.model_fields_set and "stake" in stated.trade.model_fields_set
+    if isinstance(engine, BotSettings) and engine.allow_live and not is_sized:
+        raise InputError(
+            f"{name}, [engine]: real money is not staked by default; with allow_live, set stake under "
+            "[trade], and capital, from which drawdown is measured"
+        )
     if (
         isinstance(engine, BotSettings)
         and isinstance(mirror, BotSettings)
