@@ -106,10 +106,11 @@ class Rig:
         """Again, it is a restart."""
         settings = {"currency": "USDT"} | settings
         settings["guards"] = {"cool_down_bars": 0} | settings.get("guards", {})
-        mandate = Mandate(RunSettings.parse(settings), "paper", self.mirrored)
+        provenance = "broker" if self.bot and not self.bot.is_dry_run else "paper"
+        mandate = Mandate(RunSettings.parse(settings), provenance, self.mirrored)
         legs = [partial(PaperLeg, mandate.account, "paper", settings=mandate.settings)]
         if self.bot:
-            legs = [partial(BotLeg, mandate.account, "paper", engine=self.bot, facts=self.bot.facts())]
+            legs = [partial(BotLeg, mandate.account, provenance, engine=self.bot, facts=self.bot.facts())]
         if self.mirrored:
             legs.append(partial(PaperLeg, mandate.mirror, "shadow", settings=mandate.settings))
         self.parts = Parts(

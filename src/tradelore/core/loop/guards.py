@@ -42,7 +42,8 @@ def guard_on(
         return "weak"
     if stances:
         against = [each.entered_at for each in stances if each.entered_at and each.side != signal.side]
-        if len(against) < len(stances):
+        # After a restart, the bar that gave the position gives its other signals again.
+        if len(against) < len(stances) or signal.at <= max(against):
             return "in_position"
         return "min_hold" if is_within(guards.min_hold_bars, max(against)) else "exit"
     if signal.side == "short" and not settings.trade.shorts:

@@ -120,14 +120,13 @@ class BotLeg(Leg):
             self._engine.facts()
 
     def _update(self, held: Held, holding: Holding, now: datetime) -> None:
-        if holding.entry and held.entry is None:
-            held.entry, terms = holding.entry, held.order.terms
-            if holding.entry.stake > terms.stake * _ROUNDING:
-                stakes = (
-                    money(each, terms.currency, signed=False) for each in (held.entry.stake, terms.stake)
-                )
-                self._say("engine", "The bot staked {} where {} was approved; closing it.".format(*stakes))
-                held.leaving, self._next_look = ("larger than approved", now), None
+        held.entry, terms = held.entry or holding.entry, held.order.terms
+        if holding.entry and holding.entry.stake > terms.stake * _ROUNDING and held.leaving is None:
+            stakes = (
+                money(each, terms.currency, signed=False) for each in (holding.entry.stake, terms.stake)
+            )
+            self._say("engine", "The bot staked {} where {} was approved; closing it.".format(*stakes))
+            held.leaving, self._next_look = ("larger than approved", now), None
         if outcome := held.entry and holding.outcome:
             self._stuck.discard(held.order.id)
             cause = held.leaving[0] if held.leaving and outcome.cause == ON_REQUEST else outcome.cause

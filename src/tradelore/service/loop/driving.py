@@ -1,12 +1,14 @@
 """Driving the loop: from a stream as time passes, or from recorded messages on their own clock."""
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
 from typing import Generic
 
-from tradelore.core.domain.errors import BookError, BrokerError, InputError
+from tradelore.core.domain.errors import BrokerError, InputError, TradeloreError
 from tradelore.core.loop.messages import (
     CONTEXT,
     EVENTS,
@@ -20,13 +22,15 @@ from tradelore.core.loop.messages import (
     encode,
 )
 from tradelore.service.books import SetClock
-from tradelore.service.loop.loop import Loop, Parts
+from tradelore.service.loop.loop import Loop, Parts, TakenOverError
 from tradelore.service.loop.ports import Delivery, Stream
 from tradelore.service.service import Service
 
 _BATCH = 200
 _WAIT_SECONDS = 0.2
 _MAX_UNSENT = 1000
+
+_log = logging.getLogger("tradelore")
 
 
 def replay(loop: Loop, clock: SetClock, messages: Iterable[tuple[datetime, Prices | Reading]]) -> None:
@@ -49,7 +53,8 @@ class Narrator:
         self._unsent: deque[bytes] = deque(maxlen=_MAX_UNSENT)
 
     def __call__(self, narration: Narration) -> None:
-        self._show(narration)
+        with suppress(OSError):  # A closed terminal or a full log must not end a run that holds positions.
+            self._show(narration)
         self._unsent.append(encode(narration))
 
     def flush(self) -> None:
@@ -132,9 +137,13 @@ class Live:
     def _tried(self, part: str, work: Callable[[], None]) -> bool:
         try:
             work()
-        except (BookError, BrokerError) as error:
+        except TakenOverError:
+            raise
+        except Exception as error:  # noqa: BLE001 - A loop that has ended watches no stops.
             if part not in self._failing:
                 self._failing.add(part)
+                if not isinstance(error, TradeloreError):
+                    _log.exception("The loop failed")
                 self.loop.say("fault", f"{part} fails, and is tried again: {error}.")
             return False
         return True

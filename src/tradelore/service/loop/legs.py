@@ -101,8 +101,12 @@ class Leg(ABC):
         return None
 
     def recover(self, work: Work) -> None:
-        for id in loop.unfinished(work.session, self.account):
-            found = judged(work.session, named(work.session, id))
+        """Of a symbol's, the newest: a trade that a bot has lost stays open in the book beside later ones."""
+        rows = [named(work.session, id) for id in loop.unfinished(work.session, self.account)]
+        for row in sorted(rows, key=lambda each: -each.sequence):
+            if row.symbol_key in self.held:
+                continue
+            id, found = row.id, judged(work.session, row)
             steps = orders.joined_to(work.session, self.account, intent_id=[id])
             held = self.take(found, steps[0].at) if steps else None
             stored = trades.find(work.session, self.account, id)
@@ -135,11 +139,13 @@ class Leg(ABC):
     def on_bar(self, held: Held, candle: Candle, timeframe: timedelta) -> None:
         waiting_since = held.leaving[1] if held.entry and held.leaving else held.order.placed_at
         was_entered = held.entry is not None
-        if (held.leaving or not was_entered) and begins_after(candle.time, timeframe, waiting_since):
+        # What is the first moment of a daily bar is hours to a position on minutes.
+        pace = min(timeframe, timedelta(seconds=held.judged.signal.seconds))
+        if (held.leaving or not was_entered) and begins_after(candle.time, pace, waiting_since):
             self._priced(held, max(candle.time, waiting_since), exact(candle.open), is_tick=False)
-        if held.entry and (not was_entered or self._is_after_entry(held, candle.time, timeframe)):
+        if held.entry and (not was_entered or self._is_after_entry(held, candle.time, pace)):
             closed_at = candle.time + timeframe
-            is_due = bool(held.due_at and begins_after(closed_at, timeframe, held.due_at))
+            is_due = bool(held.due_at and begins_after(closed_at, pace, held.due_at))
             self._watch(held, candle, closed_at, is_due)
 
     def unrealised(self, marks: Mapping[str, Mark]) -> Decimal:

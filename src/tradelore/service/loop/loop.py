@@ -1,20 +1,21 @@
 """The loop itself. Live and in a replay, it is given messages and then told to act.
 
 Exits come first at every step, and need neither the book nor the analyst. Whatever the book could not take
-is kept and tried again, and no entry is made meanwhile.
+is kept and tried again, and no entry is made meanwhile. A fault in one signal or trade holds up no other.
 """
 
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal, localcontext
 from functools import partial
 
-from tradelore.core.domain.errors import ConflictError
+from tradelore.core.domain.errors import BookError, ConflictError, TradeloreError
 from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.domain.values import MONEY, from_microseconds
-from tradelore.core.domain.wording import money
+from tradelore.core.domain.wording import count, money
 from tradelore.core.loop.guards import IN_WORDS, Stance, guard_on
 from tradelore.core.loop.messages import Bars, Narration, Prices, Reading
 from tradelore.core.loop.orders import Outcome
@@ -22,7 +23,9 @@ from tradelore.core.loop.risk import Standing, stopped
 from tradelore.core.loop.signals import Signal
 from tradelore.core.loop.sizing import terms_for
 from tradelore.core.market.detectors import Detector
+from tradelore.core.operations.limits import HeartbeatRequest
 from tradelore.core.operations.loop import Judged
+from tradelore.service.feeds import heartbeat
 from tradelore.service.halts import set_halt
 from tradelore.service.loop import judging, runs
 from tradelore.service.loop.consulting import Consultation
@@ -39,6 +42,8 @@ from tradelore.store import loop as stored
 DRAWDOWN_RULE = "run_drawdown"
 
 _ACTIONS = {"approve": "allow", "resize": "resize", "veto": "block"}
+_REMEMBERED_FAULTS = 100
+_BEAT = timedelta(seconds=10)
 
 
 class TakenOverError(ConflictError):
@@ -78,15 +83,19 @@ class Loop:
         self._bars: deque[Bars] = deque()
         self._signals: deque[Signal] = deque()
         self._briefs: dict[str, Brief | Consultation] = {}
+        self._faults: deque[str] = deque(maxlen=_REMEMBERED_FAULTS)
+        self._next_beat = self.now
         with service.writing() as work:
             self._start = runs.start(work, self._mandate)
-            for leg in self.legs:
-                leg.recover(work)
+            self._recover(work)
             last = stored.last_activity(work.session, self._mandate.account)
             self._active_at = {key: from_microseconds(at) for key, at in last.items()}
-            self._waiting = {row.symbol_key for row in stored.unsettled(work.session, self._mandate.account)}
             self._controls = stored.controls(work.session, self._mandate.account)
             self._load_equity(work)
+            left = [] if self._mandate.mirror else stored.unfinished(work.session, self._mandate.ungated)
+        if left:
+            what = f"{count(len(left), 'position')} of {self._mandate.ungated}"
+            self.say("fault", f"Nothing watches {what} until the run is mirrored again.")
 
     @property
     def now(self) -> datetime:
@@ -125,19 +134,49 @@ class Loop:
         with localcontext(MONEY):
             for leg in self.legs:
                 leg.tend(self.now, is_halted=self._controls.is_halted)
+            if self._is_in_doubt:
+                with self._service.reading() as work:
+                    self._recover(work)
             self._record()
             due = self._supervise()
             while self._bars:
-                self._signals += self.markets.signals(self._bars[0], self.now)
+                with self._alone(f"Candles of {self._bars[0].symbol} are left out"):
+                    self._signals += self.markets.signals(self._bars[0], self.now)
                 self._bars.popleft()
             for row in due:
-                self._settle(row)
+                with self._alone(f"The approval of {row.id} cannot be acted on"):
+                    self._settle(row)
             while self._signals:
-                self._consider(self._signals[0])
+                with self._alone(f"No trade on signal {self._signals[0].id}"):
+                    self._consider(self._signals[0])
                 self._signals.popleft()
             for key, pending in list(self._briefs.items()):
                 if brief := pending.result(wait=wait) if isinstance(pending, Consultation) else pending:
-                    self._judge(key, brief)
+                    with self._alone(f"No trade on signal {brief.signal.id}"):
+                        self._judge(key, brief)
+                    del self._briefs[key]
+            self._beat()
+
+    @contextmanager
+    def _alone(self, consequence: str) -> Iterator[None]:
+        """A step that is refused ends by itself, and says so once. One that the book failed comes again."""
+        try:
+            yield
+        except (BookError, TakenOverError):
+            self._is_in_doubt = True
+            raise
+        except (TradeloreError, ArithmeticError) as error:
+            cause = str(error) if isinstance(error, TradeloreError) else "a figure is out of range"
+            if (sentence := f"{consequence}: {cause}.") not in self._faults:
+                self._faults.append(sentence)
+                self.say("fault", sentence)
+
+    def _recover(self, work: Work) -> None:
+        """At the start, and after a write that failed: it may have been committed all the same."""
+        for leg in self.legs:
+            leg.recover(work)
+        self._waiting = {row.symbol_key for row in stored.unsettled(work.session, self._mandate.account)}
+        self._is_in_doubt = False
 
     def _take_bars(self, bars: Bars, horizon: datetime) -> None:
         key, timeframe = canonical_symbol(bars.symbol), timedelta(seconds=bars.seconds)
@@ -158,20 +197,26 @@ class Loop:
 
     def _record(self) -> None:
         news = [(leg, key, held) for leg in self.legs for key, held in leg.held.items() if held.has_news]
-        if not news:
-            return
-        with self._service.writing() as work:
-            for leg, _, held in news:
-                leg.record(work, held)
         for leg, key, held in news:
-            leg.recorded(key, held, partial(self._closed, leg, key))
-        self._written()
+            with self._alone(f"Trade {held.order.id} of {leg.account} cannot be recorded"):
+                with self._service.writing() as work:
+                    leg.record(work, held)
+                leg.recorded(key, held, partial(self._closed, leg, key))
+                self._written()
 
     def _closed(self, leg: Leg, key: str, outcome: Outcome) -> None:
         if leg is self.legs[0]:
             self.tally.closed_trades += 1
             self._equity.add(outcome.pnl)
             self._active_at[key] = max(outcome.at, self._active_at.get(key, outcome.at))
+
+    def _beat(self) -> None:
+        """A real position that the book hears nothing of would trip a stale_feed limit for every bot."""
+        leg = self.legs[0]
+        if leg.provenance == "broker" and leg.held and self.now >= self._next_beat and not leg.obstacle():
+            with self._service.writing() as work:
+                heartbeat(work, HeartbeatRequest(account=leg.account, provenance=leg.provenance))
+            self._next_beat = self.now + _BEAT
 
     def _supervise(self) -> list[stored.SignalRow]:
         """Follow halts and resets, stop on drawdown, and find the approvals that are due."""
@@ -229,7 +274,6 @@ class Loop:
             found = (
                 judging.judge(work, self._mandate, brief, self._standing(brief.signal)) if is_new else None
             )
-        del self._briefs[key]
         if found:
             self.tally.signals += 1
             self._active_at[key] = found.judged_at

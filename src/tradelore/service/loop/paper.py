@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
 
-from tradelore.core.domain.values import Provenance
+from tradelore.core.domain.values import MAX_MAGNITUDE, Provenance
 from tradelore.core.loop.orders import Entry, Outcome
 from tradelore.core.loop.settings import RunSettings
 from tradelore.core.market.exits import result_of, touched
@@ -35,7 +35,9 @@ class PaperLeg(Leg):
             self._leave(held, held.leaving[0], at, price)
         elif is_tick and at - held.order.placed_at > self._patience:
             held.failure = "cancelled", "no price came in time to fill it"
-        elif price <= 0 or touched(terms.side, terms.stop_price, terms.target_price, *[float(price)] * 3):
+        elif price * MAX_MAGNITUDE <= terms.stake:
+            held.failure = "cancelled", f"the next price, {price}, was too low to trade at"
+        elif touched(terms.side, terms.stop_price, terms.target_price, *[float(price)] * 3):
             held.failure = "cancelled", f"the next price, {price:f}, was beyond its stop or its target"
         else:
             quantity = _QUANTITIES.divide(terms.stake, price)

@@ -30,9 +30,13 @@ class Mandate:
         return self.settings.account
 
     @property
+    def ungated(self) -> str:
+        return f"{self.account}-ungated"
+
+    @property
     def mirror(self) -> str | None:
-        """The ungated leg's account."""
-        return f"{self.account}-ungated" if self.is_mirrored else None
+        """The ungated leg's account, if there is such a leg."""
+        return self.ungated if self.is_mirrored else None
 
 
 def start(work: Work, mandate: Mandate) -> int:
