@@ -50,6 +50,11 @@ def test_a_replay_of_real_gold_shows_memory_cutting_and_refusing(shared):
     assert "Blocked" in shown
 
 
+def test_a_second_replay_into_a_book_warns_that_memory_counts_twice():
+    arguments = "run", "--replay", choppy("ABC-1h.csv", 10), "--db", "book.db"
+    assert ["earlier replay" in tradelore(*arguments).stderr for _ in range(2)] == [False, True]
+
+
 def test_a_bad_candle_file_writes_nothing():
     Path("BAD-1h.csv").write_text(HEADER + "2025-01-01T00:00Z,1,0,2,1,1\n")
     done = tradelore("run", "--replay", choppy("ABC-1h.csv", 10), "BAD-1h.csv", "--db", "book.db")
@@ -70,6 +75,10 @@ def test_a_bad_candle_file_writes_nothing():
         (
             "[mirror]\nkind = 'freqtrade'\nurl = 'http://a'\nusername = 'u'\nallow_live = true",
             "never trades real money",
+        ),
+        (
+            "[engine]\nkind = 'freqtrade'\nurl = 'http://a'\nusername = 'u'\nallow_live = true",
+            "real money is not staked by default",
         ),
         ("account = ", "not valid TOML"),
     ],
@@ -140,7 +149,7 @@ def test_two_processes_on_redis_lose_and_repeat_nothing_when_the_loop_is_killed(
             (asked,) = eventually(lambda: api.get("/approvals").json()["signals"])
             assert server.http("agent").post(f"/approvals/{asked['signal']['id']}/approve").status_code == 403
             assert asked["approval"]["digest"] in tradelore("approvals", "--db", server.book).stdout
-            assert tradelore("approve", asked["signal"]["id"], "--db", server.book).returncode == 0
+            assert "None yet" in tradelore("approve", asked["signal"]["id"], "--db", server.book).stdout
             eventually(lambda: api.get("/signals").json()["signals"][0]["orders"] and not pending())
             loop.terminate()
             summary = json.loads(loop.communicate(timeout=60)[0])

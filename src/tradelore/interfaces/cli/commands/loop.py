@@ -85,12 +85,12 @@ def runs(run: Run, account: options.Account = None) -> None:
 def _replay(
     run: Run, file: "RunFile", files: tuple[list[Path], list[Path]], policy: str | None, *, narrate: bool
 ) -> None:
-    from tradelore.adapters.loop.running import run_replay
+    from tradelore.adapters.loop.running import REPLAY_ACCOUNT, run_replay
 
     examples: dict[str, Narration] = {}
 
     def note(narration: Narration) -> None:
-        if narrate:
+        if narrate or narration.step == "fault":
             _narrate(narration)
         if narration.step in ("resize", "stop") or narration.sentence.startswith("Blocked"):
             examples.setdefault(narration.step, narration)
@@ -100,6 +100,11 @@ def _replay(
         summary = run_replay(file, run.settings.values, files, partial(_book, run, policy), note, progress)
     if run.names_book and run.book.notary:
         run.book.notary.written()
+    if summary.run.account != REPLAY_ACCOUNT:
+        warn(
+            "Warning: the book holds an earlier replay. Where the two share candles, memory counts the same "
+            "outcomes twice, unless the policy leaves backtests out."
+        )
     run.show(summary, partial(_show_summary, examples=sorted(examples.values(), key=lambda each: each.at)))
     if not run.as_json:
         run.out.line()

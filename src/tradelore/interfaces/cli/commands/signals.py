@@ -107,7 +107,10 @@ def _show(out: "Listing", judged: Judged) -> None:
             ("Approval", f"{approval.answer}{by}; {deadline}; digest {approval.digest}"),
         ]
     vetoed = f", vetoed by {judgment.vetoed_by}" if judgment.vetoed_by else ""
-    pairs.append(("Outcome", f"{judgment.outcome}, made by {judgment.made_by}{vetoed}. {judgment.sentence}"))
+    outcome = f"{judgment.outcome}, made by {judgment.made_by}{vetoed}. {judgment.sentence}"
+    if approval and approval.answer == "granted" and judgment.outcome == "ask":
+        outcome = "None yet. The loop must be running to judge it again and send it."
+    pairs.append(("Outcome", outcome))
     pairs += [("Verdict", judged.verdict_id)] if judged.verdict_id else []
     pairs += [
         ("Order", f"{amount(stake, signed=False)} in {account}") for account, stake in judged.orders.items()
