@@ -52,7 +52,9 @@ class Server:
                 env=os.environ | self._settings,
             )
         with self.process.stdout as output:
-            assert output.readline().strip() == json.dumps({"url": self.url}).encode(), self.log.read_text()
+            announced = json.loads(output.readline() or "{}")
+        assert announced.get("url") == self.url, self.log.read_text()
+        self.link = announced["console"]
         httpx.get(f"{self.url}/health", timeout=PATIENCE_SECONDS, trust_env=False).raise_for_status()
         return self
 

@@ -21,6 +21,7 @@ from tradelore.core.operations.policies import OBSERVE_POLICY, ObservePolicy
 from tradelore.service.books import open_book
 from tradelore.service.imports.sync import sync_once
 from tradelore.service.imports.undo import undo_import
+from tradelore.service.logins import log_in, log_out
 from tradelore.service.whatif import record_trial, replay_book
 from tradelore.store import log
 from tradelore.store.migrations import FORMAT_VERSION
@@ -56,6 +57,7 @@ def fill_book(service):
     for name in ("kept", "revoked"):
         service.call(CREATE_TOKEN, CreateToken(name=name, role="agent"))
     service.call(REVOKE_TOKEN, RevokeToken(name="revoked"))
+    log_out(service, log_in(service, service.owner))
     book.reflect("t1", "wait for the close", mistakes=["chased"])
     book.set_note("bias", "short into the auction")
     book.annotate("stay out", "no volume", symbol="ES")

@@ -42,6 +42,7 @@ from tradelore.service.memory import (
     state,
 )
 from tradelore.service.notary import Notary, Timestamper
+from tradelore.service.views.view import View
 from tradelore.service.work import KeyPath, Work
 from tradelore.store.contract import Session, Store
 from tradelore.store.following.followers import Followers
@@ -128,7 +129,8 @@ class Service:
             work = Work(session, caller or self.owner, self.clock(), self.key_path, self._followers, index)
             if operation.writes:
                 access.require_live_token(work)
-            reply: R = HANDLERS[operation](work, request)
+            handler = operation.answer if isinstance(operation, View) else HANDLERS[operation]
+            reply: R = handler(work, request)
         return reply
 
     @contextmanager

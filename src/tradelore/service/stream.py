@@ -93,6 +93,6 @@ def _notice(event: Event) -> Notice:
 
 
 def _may_see(caller: Caller, notice: Notice) -> bool:
-    if notice.type.startswith("token."):
+    if notice.type.startswith(("token.", "login.")):
         return QUERY_TOKENS.allows(caller.role)
     return caller.account is None or notice.summary.get("account") in (None, caller.account)

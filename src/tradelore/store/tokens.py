@@ -1,4 +1,4 @@
-"""Tokens. The book holds only their digests."""
+"""Tokens and logins. The book holds only their digests."""
 
 from tradelore.core.domain.values import from_microseconds
 from tradelore.core.operations.access import Token
@@ -11,6 +11,13 @@ def caller_with(session: Session, digest: str) -> Caller | None:
         "SELECT name, role, account FROM tokens WHERE digest = ? AND revoked_at IS NULL", (digest,)
     )
     return Caller(row[0], row[1], row[2], digest) if row else None
+
+
+def caller_logged_in(session: Session, digest: str, now: int) -> Caller | None:
+    row = session.one("SELECT name, token FROM logins WHERE digest = ? AND expires_at > ?", (digest, now))
+    if row is None:
+        return None
+    return caller_with(session, row[1]) if row[1] else Caller(row[0])
 
 
 def listed(session: Session) -> list[Token]:

@@ -24,10 +24,10 @@ from tradelore.service.loop.runs import Mandate
 _Bot = tuple[Engine, EngineFacts]
 
 
-def replay_parts(file: RunFile, values: Values, account: str) -> Parts:
+def replay_parts(file: RunFile, values: Values, account: str, provenance: Provenance = "backtest") -> Parts:
     """On paper, whatever engines the file names."""
     settings = file.settings.model_copy(update={"account": account})
-    return _parts(replace(file, settings=settings), values, "backtest", None, None)
+    return _parts(replace(file, settings=settings), values, provenance, None, None)
 
 
 def live_parts(file: RunFile, values: Values) -> Parts:

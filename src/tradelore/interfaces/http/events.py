@@ -40,10 +40,10 @@ async def events(request: Request) -> Response:
         raise InputError(f"Last-Event-ID: must be a number from 0 to {last}, the last event of this book")
     if request.method == "HEAD":
         return Response(media_type="text/event-stream")
-    return _Stream(_follow(gateway, bearer_token(request), int(given)), gateway.streams, caller.name)
+    return EventStream(_follow(gateway, bearer_token(request), int(given)), gateway.streams, caller.name)
 
 
-class _Stream(StreamingResponse):
+class EventStream(StreamingResponse):
     """Counted for exactly as long as it is being sent."""
 
     def __init__(self, content: AsyncIterator[bytes], streams: Counter[str], name: str) -> None:

@@ -63,14 +63,14 @@ class Gateway:
                 raise HTTPException(429, f"too many failed attempts; {problem}", _RETRY_AFTER)
             raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
         self._admitted[token] = caller
-        return self._counted(request, as_agent(caller) if AS_AGENT in request.headers else caller)
+        return self.counted(request, as_agent(caller) if AS_AGENT in request.headers else caller)
 
     async def admit_to_write(self, request: Request) -> Caller:
         """Spares a read for a token that was good before, since a write checks it again anyway."""
         caller = self._admitted.get(bearer_token(request))
-        return self._counted(request, caller) if caller else await self.admit(request)
+        return self.counted(request, caller) if caller else await self.admit(request)
 
-    def _counted(self, request: Request, caller: Caller) -> Caller:
+    def counted(self, request: Request, caller: Caller) -> Caller:
         request.scope["caller"] = caller.name
         self.charge(caller, 1)
         return caller

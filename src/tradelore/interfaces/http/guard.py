@@ -39,7 +39,8 @@ class Guard:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+                is_asset = status == 200 and scope["path"].startswith("/console/static/")
+                message["headers"] = [*message.get("headers", ()), *_HEADERS[is_asset:]]
             await send(message)
 
         try:

@@ -27,7 +27,7 @@ class Lanes:
     """`impatient` is the same book as `service`, opened with no wait for a lock. None across a network."""
 
     def __init__(self, service: Service, impatient: Service | None, wait_seconds: float) -> None:
-        self._service = service
+        self.service = service
         self._impatient = impatient
         self._queue_seconds = max(wait_seconds, _LEAST_QUEUE_SECONDS)
         self._writer = ThreadPoolExecutor(1, "tradelore-write")
@@ -40,7 +40,7 @@ class Lanes:
 
     async def read_briefly(self, work: Callable[[Service], T]) -> T:
         """An indexed read of a local book waits for no writer, and costs less than a thread."""
-        return work(self._service) if self._impatient else await self.read(work)
+        return work(self.service) if self._impatient else await self.read(work)
 
     async def write(self, work: Callable[[Service], T]) -> T:
         self._writes += 1
@@ -72,6 +72,6 @@ class Lanes:
         def in_time() -> T:
             if time.monotonic() > latest:
                 raise BookError("the book is locked or busy; try again")
-            return work(self._service)
+            return work(self.service)
 
         return await asyncio.get_running_loop().run_in_executor(threads, in_time)

@@ -62,6 +62,14 @@ CREATE TABLE tokens (
     revoked_at BIGINT
 ) WITHOUT ROWID;
 
+-- The console's. `token` is the digest of the one that it was opened with, or NULL for the server's link.
+CREATE TABLE logins (
+    digest TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    token TEXT,
+    expires_at BIGINT NOT NULL
+) WITHOUT ROWID;
+
 -- In a column of accounts or scopes, the empty text stands for the whole book.
 
 CREATE TABLE halts (

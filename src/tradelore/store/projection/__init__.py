@@ -15,6 +15,7 @@ DERIVED_TABLES = {
     "signing_keys": "sequence",
     "checkpoints": "sequence",
     "tokens": "digest",
+    "logins": "digest",
     "halts": "account",
     "resets": "scope, sequence",
     "transfers": "account, id",

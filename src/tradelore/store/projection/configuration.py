@@ -73,6 +73,16 @@ def _revoke_token(session: Session, event: Event) -> None:
     session.run(sql, (event.recorded_at, event.body["name"]))
 
 
+def _log_in(session: Session, event: Event) -> None:
+    session.run("DELETE FROM logins WHERE expires_at <= ?", (event.recorded_at,))
+    row = [event.body[name] for name in ("digest", "name", "token", "expires_at")]
+    session.run("INSERT INTO logins VALUES (?, ?, ?, ?)", row)
+
+
+def _log_out(session: Session, event: Event) -> None:
+    session.run("DELETE FROM logins WHERE digest = ?", (event.body["digest"],))
+
+
 def _halt(session: Session, event: Event) -> None:
     row = (event.body["account"] or WHOLE_BOOK, event.recorded_at, event.body["rule"], event.sequence)
     session.run("INSERT INTO halts VALUES (?, ?, ?, ?)", row)
@@ -99,6 +109,8 @@ EFFECTS = {
     ("alias.set", 1): _set_alias,
     ("token.created", 1): _create_token,
     ("token.revoked", 1): _revoke_token,
+    ("login.opened", 1): _log_in,
+    ("login.closed", 1): _log_out,
     ("halt.set", 1): _halt,
     ("halt.lifted", 1): _resume,
 }

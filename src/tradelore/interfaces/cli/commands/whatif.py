@@ -13,6 +13,7 @@ from tradelore.core.operations.gate import GATE, GateRequest
 from tradelore.interfaces.cli import options
 from tradelore.interfaces.cli.commands.gate import show_verdict
 from tradelore.interfaces.cli.commands.imports import read_into
+from tradelore.interfaces.cli.commands.serve import DEFAULT_PORT, Port, serve_demo
 from tradelore.interfaces.cli.outputs import check_outputs, write_whole
 from tradelore.interfaces.cli.run import Run, command, print_json, progress_bars, warn
 from tradelore.service.books import scratch_book
@@ -81,8 +82,20 @@ def whatif(
 
 
 @command
-def demo(run: Run, html: Html = None) -> None:
+def demo(
+    run: Run,
+    html: Html = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Open the console on it, with the loop running.")
+    ] = False,
+    port: Port = DEFAULT_PORT,
+) -> None:
     """Run the main job on a seeded history, in a scratch book."""
+    if serve:
+        if html:
+            raise InputError("--html is not for --serve; the console has the report under What-if")
+        serve_demo(run, port)
+        return
     from tradelore.core.research.seeded import seeded_history
     from tradelore.service.imports.histories import import_histories
     from tradelore.service.whatif import replay_book

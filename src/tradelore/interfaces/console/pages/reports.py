@@ -1,0 +1,12 @@
+"""The reports page."""
+
+from starlette.responses import Response
+
+from tradelore.interfaces.console.visit import Visit
+
+
+def _page(visit: Visit) -> Response:
+    return visit.page("base.html")
+
+
+ROUTES = (("GET", "/console/reports", _page),)

@@ -1,0 +1,12 @@
+"""The whatif page."""
+
+from starlette.responses import Response
+
+from tradelore.interfaces.console.visit import Visit
+
+
+def _page(visit: Visit) -> Response:
+    return visit.page("base.html")
+
+
+ROUTES = (("GET", "/console/whatif", _page),)

@@ -1,0 +1,80 @@
+"""Templates, and how they write values. Stored text reaches a page only through Jinja's escaping."""
+
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tradelore.core.domain.values import SIMULATED, UNKNOWN
+from tradelore.core.domain.wire import time_text
+from tradelore.core.domain.wording import count, duration, money
+
+MISSING = "\N{EN DASH}"
+
+_PACKAGE = "tradelore.interfaces.console"
+_MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
+
+def render(template: str, /, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def assets() -> dict[str, tuple[bytes, str]]:
+    """The content and media type of each file in `static`."""
+    found = (files(_PACKAGE) / "static").iterdir()
+    return {
+        each.name: (each.read_bytes(), _MEDIA_TYPES[kind])
+        for each in found
+        if (kind := each.name.rpartition(".")[2]) in _MEDIA_TYPES
+    }
+
+
+def link(page: str, id: str | None = None, /, **query: object) -> str:
+    """`link("trades", trade.id, account=trade.account)`. A field that is None is left out."""
+    path = "/".join(filter(None, ("/console", page, id and quote(id, safe=""))))
+    fields = urlencode({name: value for name, value in query.items() if value is not None})
+    return f"{path}?{fields}" if fields else path
+
+
+@cache
+def _asset(name: str) -> str:
+    return f"/console/static/{name}?{sha256(assets()[name][0]).hexdigest()[:8]}"
+
+
+def _money(amount: Decimal | float | None, currency: str = UNKNOWN, signed: bool = True) -> str:
+    return MISSING if amount is None else money(amount, currency, signed=signed)
+
+
+def _number(value: Decimal | float | None, form: str = ",") -> str:
+    return MISSING if value is None else format(value, form)
+
+
+def _price(value: Decimal | float | None) -> str:
+    """At most eight significant digits, and never an exponent."""
+    return MISSING if value is None else format(Decimal(f"{value:.8g}").normalize() + 0, ",f")
+
+
+def _when(moment: datetime | None, form: str = "%Y-%m-%d %H:%M") -> str:
+    return MISSING if moment is None else format(moment, form)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(asset=_asset, link=link, count=count, MISSING=MISSING, SIMULATED=SIMULATED)
+    environment.filters.update(
+        money=_money, number=_number, price=_price, when=_when, iso=time_text, duration=duration
+    )
+    return environment
