@@ -43,6 +43,7 @@ def open_book(
     wait_seconds: float = DEFAULT_WAIT_SECONDS,
     clock: Clock = wall_clock,
     durable: bool = True,
+    frugal: bool = False,
     key_path: KeyPath | None = None,
     timestamper: Timestamper | None = None,
     embedder: Embedder | None = None,
@@ -54,16 +55,16 @@ def open_book(
         work.record("book.created", {"id": token_hex(16)})
         record_policy(work, "policy.activated", preset("default"))
 
-    store = open_store(location, found, wait_seconds=wait_seconds, durable=durable)
+    store = open_store(location, found, wait_seconds=wait_seconds, durable=durable, frugal=frugal)
     index = Index(store, open_index(location), embedder)
     return Service(store, index, actor=actor, clock=clock, key_path=key_path, timestamper=timestamper)
 
 
 @contextmanager
-def scratch_book(clock: Clock = wall_clock) -> Iterator[Service]:
+def scratch_book(clock: Clock = wall_clock, *, frugal: bool = False) -> Iterator[Service]:
     """A book that is deleted afterwards."""
     with (
         TemporaryDirectory(prefix="tradelore-") as folder,
-        closing(open_book(Path(folder, "scratch.db"), clock=clock, durable=False)) as service,
+        closing(open_book(Path(folder, "scratch.db"), clock=clock, durable=False, frugal=frugal)) as service,
     ):
         yield service

@@ -45,11 +45,16 @@ def parse_location(value: object) -> Location:
 
 
 def open_store(
-    location: Location, found: Callable[[Session], None], *, wait_seconds: float, durable: bool = True
+    location: Location,
+    found: Callable[[Session], None],
+    *,
+    wait_seconds: float,
+    durable: bool = True,
+    frugal: bool = False,
 ) -> Store:
     """`found` writes a new book's first rows, in the transaction that creates its tables."""
     if isinstance(location, Path):
-        return SqliteStore(location, found, wait_seconds=wait_seconds, durable=durable)
+        return SqliteStore(location, found, wait_seconds=wait_seconds, durable=durable, frugal=frugal)
     try:
         from tradelore.store.postgres import PostgresStore
     except ImportError as error:

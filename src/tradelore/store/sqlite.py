@@ -24,6 +24,8 @@ _IDLE_READERS = 4
 # SQLite's own back-off sleeps up to 100 ms and would miss every gap between an import's batches.
 _POLL_SECONDS = 0.0003
 _CACHE_KIBIBYTES = 32_768
+_FRUGAL_KIBIBYTES = 2048
+"""Enough for work that only appends, and reads what is recent."""
 
 CAUSES: dict[type[apsw.Error], str] = {
     apsw.BusyError: "is locked by another process; try again when that one has finished",
@@ -89,8 +91,15 @@ class SqliteStore:
     """`found` writes a new book's first events, in the transaction that creates its tables."""
 
     def __init__(
-        self, path: Path, found: Callable[[Session], None], *, wait_seconds: float, durable: bool = True
+        self,
+        path: Path,
+        found: Callable[[Session], None],
+        *,
+        wait_seconds: float,
+        durable: bool = True,
+        frugal: bool = False,
     ) -> None:
+        self._cache_kibibytes = _FRUGAL_KIBIBYTES if frugal else _CACHE_KIBIBYTES
         self._path = path.absolute()
         self.name = str(self._path)
         self._found = found
@@ -228,7 +237,7 @@ class SqliteStore:
                 session.connection.close()
                 return None
             session.run(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}; PRAGMA fullfsync = ON")
-            session.run(f"PRAGMA cache_size = -{_CACHE_KIBIBYTES}; PRAGMA trusted_schema = OFF")
+            session.run(f"PRAGMA cache_size = -{self._cache_kibibytes}; PRAGMA trusted_schema = OFF")
             session.run("PRAGMA secure_delete = ON")
             if version < migrations.FORMAT_VERSION:
                 use_wal(session, self._wait_seconds)

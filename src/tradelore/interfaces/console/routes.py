@@ -39,6 +39,7 @@ from tradelore.service.access import require_role
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _PAGES = (overview, decisions, approvals, trades, memory, graph, whatif, reports, audit, login, live)
+ROUTES = tuple(route for module in _PAGES for route in module.ROUTES)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -56,7 +57,7 @@ def add_console(app: Starlette, site: Site) -> None:
         app.add_route(path, _home, ["GET"])
     app.add_route("/console/static/{name}", _asset, ["GET"])
     app.add_route("/console/login", _guarded(site, login.log_in), ["GET", "POST"])
-    for method, path, page in (route for module in _PAGES for route in module.ROUTES):
+    for method, path, page in ROUTES:
         app.add_route(path, _guarded(site, _visiting(page)), [method])
     app.add_route("/console/{rest:path}", _guarded(site, _visiting(_nowhere)), ["GET"])
 

@@ -23,7 +23,7 @@ class Site:
         self.studies = Studies(settings)
         self._code: str | None = token_urlsafe(24)
         self.link = f"/console/login?code={self._code}"
-        self._link_until = time.monotonic() + LINK_SECONDS
+        self._started = time.monotonic()
         self._parts: dict[object, Any] = {}
         self._cleanup = ExitStack()
         self._lock = Lock()
@@ -36,7 +36,7 @@ class Site:
             )
             if is_ours and not self.is_demo:
                 self._code = None
-                return time.monotonic() <= self._link_until
+                return time.monotonic() - self._started <= LINK_SECONDS
             return is_ours
 
     def part(self, make: Callable[[Settings], AbstractContextManager[T]]) -> T:

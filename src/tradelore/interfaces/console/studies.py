@@ -18,7 +18,7 @@ from logging import getLogger
 from typing import Any, Generic, TypeVar
 
 from tradelore.adapters.settings import Settings
-from tradelore.core.domain.errors import TradeloreError
+from tradelore.core.domain.errors import InputError, NotFoundError, TradeloreError
 from tradelore.core.domain.values import from_microseconds
 from tradelore.interfaces.http.messages import FAULT
 from tradelore.service.service import Service
@@ -140,6 +140,8 @@ class Studies:
             kept.study = Study(value, at=at)
         except Exception as error:  # noqa: BLE001 - One panel fails, and not its page.
             kept.study = Study(error=explained(error))
+            if not isinstance(error, InputError | NotFoundError):
+                kept.sequence = -1
         kept.finished, kept.rest = time.monotonic(), max(_LEAST_REST_SECONDS, _REST_MULTIPLE * seconds)
 
 

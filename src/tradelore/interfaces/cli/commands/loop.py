@@ -121,11 +121,13 @@ def _book(run: Run, policy: str | None, clock: Clock) -> Iterator[Service]:
         if policy:
             raise InputError("--policy: a book given with --db has its own; see `tradelore policy`")
         with closing(
-            open_book(values.db, actor=values.actor, wait_seconds=values.wait_seconds, clock=clock)
+            open_book(
+                values.db, actor=values.actor, wait_seconds=values.wait_seconds, clock=clock, frugal=True
+            )
         ) as book:
             yield book
     else:
-        with scratch_book(clock) as book:
+        with scratch_book(clock, frugal=True) as book:
             if policy:
                 book.call(ACTIVATE_POLICY, ACTIVATE_POLICY.request(policy=load_policy(policy)))
             yield book
