@@ -54,7 +54,7 @@ def _number(value: Decimal | float | None, form: str = ",") -> str:
     return MISSING if value is None else format(value, form)
 
 
-def _price(value: Decimal | float | None) -> str:
+def price_text(value: Decimal | float | None) -> str:
     """At most eight significant digits, and never an exponent."""
     return MISSING if value is None else format(Decimal(f"{value:.8g}").normalize() + 0, ",f")
 
@@ -75,6 +75,6 @@ def _environment() -> Environment:
     )
     environment.globals.update(asset=_asset, link=link, count=count, MISSING=MISSING, SIMULATED=SIMULATED)
     environment.filters.update(
-        money=_money, number=_number, price=_price, when=_when, iso=time_text, duration=duration
+        money=_money, number=_number, price=price_text, when=_when, iso=time_text, duration=duration
     )
     return environment
