@@ -83,7 +83,7 @@ def pages(small: Reader, large: Reader) -> list[Result]:
             continue
         waits = [each.seconds_until_whole(path) for each in (small, large)]
         before, after = medians(4, partial(small.get, path), partial(large.get, path), run=5)
-        detail = f"{after * 1e3:.1f} ms / {before * 1e3:.1f} ms; first filled in {waits[1]:.1f} s / {waits[0]:.1f} s"
+        detail = f"{after * 1e3:.1f} ms / {before * 1e3:.1f} ms; filled in {waits[1]:.1f} s"
         results.append(Result(f"`{path}`", after / before, 3, detail))
     return results
 

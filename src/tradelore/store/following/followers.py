@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from tradelore.store.following.episodes import Shelf
 
 _MAX_FOLLOWERS = 256
+_POINTS = 32
 
 T = TypeVar("T")
 
@@ -26,9 +28,8 @@ class _Tracker:
     lock: threading.Lock = field(default_factory=threading.Lock)
     cursor: int = 0
     read_until: int = -1
-    at: int = -1
-    """The time of the last step that is folded in."""
-    track: Track = field(default_factory=Track)
+    points: deque[tuple[int, Track]] = field(default_factory=lambda: deque(maxlen=_POINTS))
+    """The track as of its last few steps' times. An outcome that is a little late is folded from one of them."""
 
 
 class Followers:
@@ -48,18 +49,20 @@ class Followers:
         """As `tracks.current` gives it, whether or not the policy keeps tracks."""
         tracker = self._follower(account, _Tracker)
         with tracker.lock:
-            size, cursor = log.size(session), tracker.cursor
-            at, track = tracker.at, tracker.track.copy()
+            size, cursor, points = log.size(session), tracker.cursor, tracker.points
             if size < cursor:  # Another thread has seen further.
-                return track
+                return points[-1][1].copy() if points else Track()
             sound_until = min(tracker.read_until, now)
             if size > cursor > 0:
                 sound_until = min(sound_until, equity_since(session, cursor) - 1)
-            if sound_until < at:
-                at, sound_until, track = -1, -1, Track()
-            last = tracks.fold(session, account, track, sound_until, now)
-            tracker.cursor, tracker.read_until, tracker.track = size, now, track.copy()
-            tracker.at = last if last > sound_until else at
+            while points and points[-1][0] > sound_until:
+                points.pop()
+                tracker.read_until = points[-1][0] if points else -1
+            after, track = min(sound_until, tracker.read_until), points[-1][1].copy() if points else Track()
+            last = tracks.fold(session, account, track, after, now)
+            tracker.cursor, tracker.read_until = size, now
+            if last > after:
+                points.append((last, track.copy()))
         return tracks.with_losses_ahead(session, account, track, now)
 
     def _follower(self, key: Hashable, new: Callable[[], T]) -> T:

@@ -1,7 +1,5 @@
 """`run` and `runs`."""
 
-import signal
-import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -20,6 +18,7 @@ from tradelore.interfaces.cli import options
 from tradelore.interfaces.cli.cells import amount, when
 from tradelore.interfaces.cli.options import option
 from tradelore.interfaces.cli.run import Run, command, progress_bars, warn
+from tradelore.interfaces.cli.stopping import stopping
 from tradelore.service.books import open_book, scratch_book
 from tradelore.service.service import Clock, Service
 
@@ -140,19 +139,12 @@ def _live(run: Run, file: "RunFile", part: str | None) -> None:
         raise InputError("--part: is either feeds or loop")
     if part and file.stream.kind == "memory":
         raise InputError('--part: needs a stream between the parts; set kind = "redis" under [stream]')
-    stop = threading.Event()
-
-    def interrupt(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once.
-        threading.Thread(target=stop.set).start()  # This thread may be holding the event's lock.
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, interrupt)
-    if part == "feeds":
-        run_feeds(file, run.settings.values, warn, stop)
-        run.show({"stopped": True}, lambda out, _: out.line("The feeds have stopped."))
-        return
-    summary = run_live(file, run.settings.values, run.book, _narrate, stop, with_feeds=part is None)
+    with stopping() as stop:
+        if part == "feeds":
+            run_feeds(file, run.settings.values, warn, stop)
+            run.show({"stopped": True}, lambda out, _: out.line("The feeds have stopped."))
+            return
+        summary = run_live(file, run.settings.values, run.book, _narrate, stop, with_feeds=part is None)
     run.show(summary, _show_summary)
     if held := sum(leg.open_trades for leg in summary.run.legs):
         warn(f"Still open: {count(held, 'trade')}. Nothing watches the loop's stops until it runs again.")

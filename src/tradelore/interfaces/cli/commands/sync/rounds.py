@@ -1,6 +1,5 @@
 """What every `sync` shares: its flags, its interval, and what a failure means."""
 
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from tradelore.core.domain.errors import InputError, TradeloreError
 from tradelore.interfaces.cli.commands.imports import outcome_in_words, report
 from tradelore.interfaces.cli.options import option
 from tradelore.interfaces.cli.run import Run, warn
+from tradelore.interfaces.cli.stopping import stopping
 
 if TYPE_CHECKING:
     from tradelore.service.imports.histories import Imported
@@ -52,7 +52,7 @@ def keep_in_sync(run: Run, fetch: "Fetch", every: float | None, dry_run: bool) -
         return
     if dry_run:
         raise InputError("--dry-run shows one round; leave out --every")
-    with _stopping() as stopped:
+    with stopping() as stopped:
         totals = _repeat(once, every, stopped)
     run.show(totals, lambda out, _: out.line(f"Stopped after {totals.rounds:,} rounds."))
 
@@ -81,28 +81,6 @@ def _repeat(once: Callable[[], "Imported"], every: float, stopped: threading.Eve
             totals.fills += imported.fills
         stopped.wait(wait)
     return totals
-
-
-@contextmanager
-def _stopping() -> Iterator[threading.Event]:
-    """The first signal lets the round finish. A second one meets the usual handler."""
-    stopped = threading.Event()
-    usual = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def stop(*_: object) -> None:
-        restore()
-        threading.Thread(target=stopped.set).start()  # The interrupted code may hold the event's lock.
-
-    for number in usual:
-        signal.signal(number, stop)
-    try:
-        yield stopped
-    finally:
-        restore()
 
 
 @contextmanager
