@@ -34,15 +34,15 @@ def test_only_a_settled_cell_is_solid_and_its_figures_are_the_beliefs(console, b
     found = tiles(console.get("/console/memory"))
     interval = book.beliefs(volatility="high").beliefs[0].mean_interval
     assert words(found["High volatility"]) == (
-        f"-1.00 R ▼ losing {interval.low:+.2f} to {interval.high:+.2f} 30 trades paper "
-        "✕ Gate blocks on BTC/USDT"
+        f"-1.00 R 30 trades {interval.low:+.2f} to {interval.high:+.2f} ▼ losing paper ✕ Gate blocks BTC/USDT"
     )
     assert "signal=breakout&side=long&volatility=high" in found["High volatility"].get("href")
-    assert words(found["Mid volatility"]).startswith("+0.10 R could be chance")
+    assert words(found["Mid volatility"]).startswith("+0.10 R 20 trades")
+    assert words(found["Mid volatility"]).endswith("could be chance")
     assert "profitable" not in found["Mid volatility"].classes
-    assert words(found["Unknown volatility"]).startswith("+3.00 R too few to tell no interval yet 1 trade")
+    assert words(found["Unknown volatility"]).startswith("+3.00 R 1 trade no interval yet too few to tell")
     assert words(found["Low volatility"]) == "no trades"
-    assert "51 trades 30 paper" in words(found["All regimes"])
+    assert "30 paper" in words(found["All regimes"])
     assert ask(book, volatility="high").action == "block"
 
 
@@ -144,6 +144,17 @@ def test_hits_link_to_their_records_within_the_account(visitor, book):
     assert "seeded -100.00 USDT" in text_of(console.get(address))
     assert "thin book" not in text_of(visitor("agent", "other").get(address))
     assert "TRADELORE_EMBEDDINGS=on" in text_of(console.get(f"{address}&mode=vector"))
+
+
+def test_an_index_that_lags_says_so_and_can_be_taken_further(console, book, monkeypatch):
+    record(book, *(trade(n, rationale=f"thin book {n}") for n in range(3)))
+    with monkeypatch.context() as patch:
+        patch.setattr("tradelore.service.memory.search.CATCH_UP_SECONDS", 0)
+        patch.setattr("tradelore.store.search.index.SOURCES_A_STEP", 1)
+        page = console.get("/console/memory/search?query=thin")
+    assert "behind the book" in text_of(page)
+    (again,) = tree_of(page).xpath("//a[contains(@href, 'again=')]/@href")
+    assert "3 hits" in text_of(console.get(again))
 
 
 def test_stored_markup_stays_text(console, book):

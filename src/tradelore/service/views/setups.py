@@ -122,7 +122,7 @@ def _setups(work: Work, request: SetupsRequest) -> Setups:
 
 def _page(
     episodes: "Episodes", counted: "Mask", request: SetupsRequest
-) -> tuple[int, list[tuple[str, Side]], "Mask"]:
+) -> tuple[int, list[tuple[str | None, Side | None]], "Mask"]:
     """How many setups match, those of this page, and their trades."""
     import numpy as np
 
