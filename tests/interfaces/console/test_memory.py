@@ -38,7 +38,8 @@ def test_only_a_settled_cell_is_solid_and_its_figures_are_the_beliefs(console, b
     )
     assert "signal=breakout&side=long&volatility=high" in found["High volatility"].get("href")
     assert words(found["Mid volatility"]).startswith("+0.10 R 20 trades")
-    assert words(found["Mid volatility"]).endswith("could be chance")
+    assert words(found["Mid volatility"]).endswith("could be chance ▾ Gate cuts BTC/USDT to 50%")
+    assert ask(book, volatility="mid").stake_factor == 0.5
     assert "profitable" not in found["Mid volatility"].classes
     assert words(found["Unknown volatility"]).startswith("+3.00 R 1 trade no interval yet too few to tell")
     assert words(found["Low volatility"]) == "no trades"
