@@ -89,7 +89,7 @@ def test_a_signal_with_its_verdict_is_one_card_with_both_legs(service, console):
     assert every_page(console, DECISIONS) == [held.signal.id, first]
     assert every_page(console, link("decisions", outcome="held")) == [held.signal.id]
     assert "Trade -40.98 USDT" in (cards := text_of(console.get(DECISIONS)))
-    assert "Ungated leg -40.98 USDT" in cards
+    assert "Ungated -40.98 USDT" in cards
     assert "logged no verdict" in text_of(console.get(link("decisions", held.signal.id)))
     assert "MADE_BY" in relations(console.get(link("graph", trade=first, account="loop-ungated")))
     for address in set(tree_of(console.get(link("graph", decision=first))).xpath("//svg//a/@href")):

@@ -50,6 +50,7 @@ def _proof(visit: Visit) -> Response:
 
 ROUTES = (
     ("GET", "/console/decisions", _list),
+    ("GET", "/console/decisions/", _list),
     ("GET", "/console/decisions/{id:path}", _evidence),
     ("POST", "/console/decisions/{id:path}/proof", _proof),
 )
