@@ -109,7 +109,7 @@ def test_totals_keep_currencies_and_simulations_apart(mixed, console):
     text = text_of(console.get("/console/trades"), "totals")
     assert "-100.00 USDT Closed trades 4 real Win rate 50.0% 2 wins Mean R -0.25 R Profit factor 0.75" in text
     assert "-100.00 USD Closed trades 1 real" in text
-    assert "known for 0 trades" in text
+    assert "no R is known" in text
     assert "+500.00 USDT Closed trades 1 paper" in text
 
 

@@ -105,7 +105,8 @@ def _stick(bar: Candle, place: int, x: Scale, y: Scale) -> str:
 
 def _marks(on_bar: Mapping[int, Sequence[Move]], x: Scale, y: Scale) -> tuple[Mark, ...]:
     """One of each kind for a bar. A label is left off where it would cover another."""
-    marks, labelled = [], {}
+    marks = []
+    labelled: dict[str, float] = {}
     for place, moves in on_bar.items():
         for kind, move in {each.kind: each for each in moves}.items():
             has_room = kind not in labelled or x(place) - labelled[kind] > _LABEL_ROOM

@@ -26,9 +26,8 @@ def totals(work: Work, request: TradeFilter) -> Totals:
 def calendar(work: Work, request: MonthRequest) -> Calendar:
     with _purses(work, request) as (closed, purses):
         purse = min(purses, key=lambda each: each.name != request.purse, default=None)
-        return Calendar(
-            purses=tuple(purses), month=purse and _month(closed, purse, purses[purse], request.month)
-        )
+        month = _month(closed, purse, purses[purse], request.month) if purse else None
+        return Calendar(purses=tuple(purses), month=month)
 
 
 @contextmanager
