@@ -6,8 +6,9 @@ import pytest
 
 from tests.interfaces.console.pages import HOSTILE, text_of, tree_of
 from tests.loop.rig import Rig, Scripted
-from tests.support import ask, lose, record, trade
+from tests.support import activate, ask, lose, record, trade
 from tradelore.core.loop.analysis import Attempt
+from tradelore.core.operations.policies import OBSERVE_POLICY
 from tradelore.interfaces.console.rendering import link
 from tradelore.service.views import decisions as views
 from tradelore.store import decisions as store
@@ -197,3 +198,10 @@ def test_the_graph_of_a_trade_without_a_decision_is_bounded(book, console):
     assert relations(response) == ["ON"] * 6
     assert tree.xpath("//svg//a/@href")[1:] == tree.xpath("//*[@class='relations']//a/@href")
     assert "Nothing recent" in text_of(console.get(link("graph", agent=HOSTILE)))
+
+
+def test_the_evidence_has_the_answer_of_an_observing_policy(book, service, console):
+    activate(service, 'extends = "loss-count"', OBSERVE_POLICY)
+    lose(book, 3)
+    seen = ask(book, intent_id="a").observation
+    assert f"{seen.action} {seen.rationale} mine" in text_of(console.get(link("decisions", "a")))
