@@ -6,17 +6,22 @@ import os
 import pickle
 import time
 from concurrent.futures import Future
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
 
 from tests.interfaces.console.pages import HOSTILE, text_of, tree_of
-from tests.support import START, ask, call, edit, event_types, lose, record, trade
+from tests.support import START, ask, call, edit, event_types, hours, lose, record, trade
+from tradelore.core.domain.values import to_microseconds
 from tradelore.core.gate.policy import policy_from_toml
 from tradelore.core.operations.audit import REDACT
+from tradelore.core.operations.loop import LegResult, RunResult, Runs
 from tradelore.core.operations.operation import Caller
 from tradelore.interfaces.console import jobs
 from tradelore.interfaces.console.pages import audit_tasks, whatif_upload
+from tradelore.service.views import legs
+from tradelore.store.loop import OwnTrade
 
 AUDIT, WHAT_IF = "/console/audit", "/console/whatif"
 JOURNAL = "symbol,side,signal,opened_at,closed_at,pnl,currency\n" + "".join(
@@ -207,3 +212,36 @@ def test_the_next_job_runs_after_a_worker_crashed_or_was_stopped(site):
     assert "ended before it was done" in crashed.error
     site.close()
     assert not last.folder.exists()
+
+
+@one_store
+def test_each_legs_curve_ends_at_its_own_net(console, monkeypatch):
+    totals = {"closed_trades": 1, "open_trades": 0, "wins": 0, "staked": Decimal(100), "net_pnl": Decimal(-5)}
+    run = RunResult(
+        account=HOSTILE,
+        provenance="paper",
+        currency="USD",
+        capital=Decimal(1000),
+        started_at=START,
+        drawdown_percent=Decimal(0),
+        max_drawdown_percent=Decimal(0),
+        outcomes={},
+        legs=tuple(LegResult(account=name, is_gated=name == "a", **totals) for name in "ab"),
+    )
+    closes = {"a": [(1, -5), (None, 0)], "b": [(1, -10), (2, 3)]}
+    monkeypatch.setattr(legs, "query_runs", lambda *_: Runs((run,)))
+    monkeypatch.setattr(
+        legs.loop,
+        "own_trades",
+        lambda _, name: [OwnTrade(at and to_microseconds(hours(at)), 100, pnl) for at, pnl in closes[name]],
+    )
+    page = console.get(f"{WHAT_IF}/legs")
+    assert f"{HOSTILE} paper" in text_of(page, "legs")
+    assert "Ungated shadow" in text_of(page, "legs")
+    readings = json.loads(tree_of(page).xpath("string(//@data-readings)"))
+    assert readings[-1][1].endswith("Gated -5.00 · Ungated -7.00")
+
+
+@one_store
+def test_a_book_with_no_closed_trade_says_so(console, folder):
+    assert "nothing to replay" in text_of(console.post(WHAT_IF), "conclusion")

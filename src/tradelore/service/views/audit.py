@@ -8,6 +8,7 @@ from tradelore.core.operations.operation import Caller, Request
 from tradelore.service.views.view import View
 from tradelore.service.work import Work
 from tradelore.store import checkpoints, log, seals
+from tradelore.store.checkpoints import Listed
 
 _LISTED = 7
 
@@ -29,8 +30,8 @@ class Seals:
     root: str
     has_unsigned: bool
     """The event that logs a checkpoint is after it, and does not count."""
-    checkpoints: tuple[checkpoints.Listed, ...]
-    days: tuple[checkpoints.Listed, ...]
+    checkpoints: tuple[Listed, ...]
+    days: tuple[Listed, ...]
     keys: tuple[Key, ...]
 
 

@@ -58,7 +58,7 @@ def changes(before: Policy, after: Policy) -> list[str]:
 
 
 def _with_numbers(form: Mapping[str, str], policy: Policy, name: str) -> Policy:
-    document = policy.document() | {"name": name}
+    document = policy.document()
     for rule, settings in NUMBERS.items():
         document[rule]["enabled"] = rule in form
         for key, label in settings.items():
@@ -67,4 +67,4 @@ def _with_numbers(form: Mapping[str, str], policy: Policy, name: str) -> Policy:
                 document[rule][key] = kind(form.get(f"{rule}.{key}", ""))
             except ValueError:
                 raise InputError(f"{label}: must be a {'whole ' * (kind is int)}number") from None
-    return Policy.parse(document)
+    return Policy.parse(document | {"name": name})

@@ -193,5 +193,6 @@ def _sheet(table: Table) -> Sheet:
 
 
 def _first(sentences: list[str]) -> list[str]:
+    sentences = list(dict.fromkeys(sentences))
     beyond = len(sentences) - _SENTENCES
     return [*sentences[:_SENTENCES], left_out(beyond)] if beyond > 0 else sentences
