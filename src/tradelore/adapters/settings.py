@@ -80,6 +80,8 @@ class Values(Checked):
     mirror_password: SecretStr | None = None
     approval_webhook: Annotated[SecretStr, BeforeValidator(_web_address)] | None = None
     approval_secret: SecretStr | None = None
+    graph_url: SecretStr | None = None
+    graph_name: Label = "tradelore"
     receipts: Annotated[Path, BeforeValidator(_file_path)] | None = None
     embeddings: Annotated[str, BeforeValidator(one_of(("on", "off")))] = "off"
     embeddings_folder: Annotated[Path, BeforeValidator(_file_path)] | None = None

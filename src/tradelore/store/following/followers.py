@@ -29,7 +29,7 @@ class _Tracker:
     cursor: int = 0
     read_until: int = -1
     points: deque[tuple[int, Track]] = field(default_factory=lambda: deque(maxlen=_POINTS))
-    """The track as of its last few steps' times. An outcome that is a little late is folded from one of them."""
+    """The track at its last few steps. An outcome that is a little late is folded from one of them."""
 
 
 class Followers:
