@@ -4,8 +4,6 @@ A page is given the last result at once, with its age, while a newer one is work
 """
 
 import multiprocessing
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -17,6 +15,7 @@ from datetime import datetime
 from logging import getLogger
 from typing import Any, Generic, TypeVar
 
+from tradelore.adapters.background import work_in_the_background
 from tradelore.adapters.settings import Settings
 from tradelore.core.domain.errors import InputError, NotFoundError, TradeloreError
 from tradelore.core.domain.values import from_microseconds
@@ -155,17 +154,8 @@ def explained(error: BaseException) -> str:
 
 def _start(settings: Settings) -> None:
     global _book
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(19)
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    work_in_the_background()
     _book = settings.open_book()
-
-
-def _end_with_the_server() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
 
 
 def _run(job: Callable[..., T], *arguments: object) -> T:

@@ -29,8 +29,9 @@
     try {
       const response = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
       if (response.status === 401) return location.reload();
-      if (!response.ok) throw new Error(response.statusText);
+      if (response.status >= 429) throw new Error(response.statusText);
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      if (!page.body.dataset.now) return location.reload(); // What it showed is gone.
       skew = Date.parse(page.body.dataset.now) - Date.now();
       sequence = page.body.dataset.sequence;
       regions(page).forEach(replace);
@@ -137,7 +138,10 @@
   document.addEventListener("visibilitychange", connect);
   addEventListener("pagehide", () => source?.close());
   addEventListener("pageshow", connect);
-  document.querySelector("#menu [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  for (const current of document.querySelectorAll("nav [aria-current]")) {
+    const [own, whole] = [current, current.parentElement].map((each) => each.getBoundingClientRect());
+    current.parentElement.scrollLeft += own.left - whole.left - (whole.width - own.width) / 2;
+  }
   setInterval(tick, 1000);
   tick();
 }
