@@ -34,7 +34,7 @@ def shared():
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
     """No test sees the developer's settings or book."""
-    for name in [name for name in os.environ if name.startswith("TRADELORE_")]:
+    for name in [name for name in os.environ if name.startswith(("TRADELORE_", "UPSTASH_", "JGTPY_"))]:
         monkeypatch.delenv(name)
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))

@@ -24,7 +24,9 @@ from tradelore.store.locations import Location, parse_location
 PREFIX = "TRADELORE_"
 _FILE_VARIABLE = PREFIX + "ENV_FILE"
 _MEANT_AS_DB = ("bd", "book", "database", "database_url", "db_path", "db_url")
-_PATHS = ("db", "signing_key", "receipts", "embeddings_folder")
+_PATHS = ("db", "signing_key", "receipts", "embeddings_folder", "jgtpy_data_full")
+_BORROWED = ("upstash_redis_rest_url", "upstash_redis_rest_token", "jgtpy_data_full")
+"""Other programs' variables, which have no prefix. A blank one is unset, as it is for them."""
 
 
 def _file_path(value: Any) -> Path:
@@ -47,6 +49,12 @@ def _host_names(value: Any) -> tuple[str, ...]:
                 f"{shown(name)} is not a host name; write one like gate.example.com, with no port"
             )
     return names
+
+
+def _namespace(value: Any) -> str:
+    if not re.fullmatch(r"[\w.:-]{1,64}", str(value), re.ASCII):
+        raise ValueError(f"{shown(value)} is not a namespace; use up to 64 letters, digits and . : _ -")
+    return str(value)
 
 
 def _data_folder() -> Path:
@@ -82,6 +90,10 @@ class Values(Checked):
     approval_secret: SecretStr | None = None
     graph_url: SecretStr | None = None
     graph_name: Label = "tradelore"
+    upstash_redis_rest_url: SecretStr | None = None
+    upstash_redis_rest_token: SecretStr | None = None
+    lattice_namespace: Annotated[str, BeforeValidator(_namespace)] = "trading"
+    jgtpy_data_full: Annotated[Path, BeforeValidator(_file_path)] | None = None
     receipts: Annotated[Path, BeforeValidator(_file_path)] | None = None
     embeddings: Annotated[str, BeforeValidator(one_of(("on", "off")))] = "off"
     embeddings_folder: Annotated[Path, BeforeValidator(_file_path)] | None = None
@@ -135,7 +147,10 @@ class Settings:
 
 
 def variable(name: str) -> str:
-    return PREFIX + name.upper()
+    return name.upper() if name in _BORROWED else PREFIX + name.upper()
+
+
+_NAMES = {variable(name): name for name in Values.model_fields}
 
 
 def load_settings(*, env_file: Path | None = None, **flags: object) -> Settings:
@@ -174,11 +189,11 @@ def _from_file(path: Path) -> Iterator[tuple[str, object, str]]:
         origin = f"{path}, line {line}"
         if binding.error and PREFIX in source.upper():
             raise InputError(f"{origin}: cannot be read; write it like {PREFIX}DB=book.db")
-        if not (binding.key or "").upper().startswith(PREFIX):
+        key, value = (binding.key or "").upper(), binding.value or ""
+        if not (key.startswith(PREFIX) or (key in _NAMES and value)):
             continue
-        name, value = (binding.key or "")[len(PREFIX) :].lower(), binding.value or ""
-        if name not in Values.model_fields:
-            known = ", ".join(map(variable, Values.model_fields))
+        if (name := _NAMES.get(key)) is None:
+            known = ", ".join(_NAMES)
             raise InputError(f"{origin}: {binding.key} is not a setting; the settings are {known}")
         if not value.isprintable() or "${" in value:
             raise InputError(
@@ -193,9 +208,9 @@ def _from_environment() -> Iterator[tuple[str, object, str]]:
     """Platforms add variables of their own under a service's name, so only a near miss is an error."""
     for key, value in os.environ.items():
         name = key.removeprefix(PREFIX).lower()
-        if not key.startswith(PREFIX) or key == _FILE_VARIABLE:
+        if not (key.startswith(PREFIX) or (key in _NAMES and value)) or key == _FILE_VARIABLE:
             continue
-        if name in Values.model_fields:
+        if key.upper() in _NAMES:
             yield name, value, "the environment"
         elif (
             close := ["db"]

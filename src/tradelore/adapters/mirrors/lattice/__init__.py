@@ -1,0 +1,1 @@
+"""The lattice in Upstash Redis, in the key layout of the Trading Echo Lattice."""
