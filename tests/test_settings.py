@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def test_a_misspelled_variable_is_caught_but_a_platforms_own_is_not(monkeypatch)
 
 def test_the_example_file_shows_every_setting_with_a_valid_value(tmp_path, monkeypatch):
     monkeypatch.delenv("TRADELORE_DB")
-    (tmp_path / ".env").write_text(EXAMPLE.read_text().replace("# TRADELORE_", "TRADELORE_"))
+    (tmp_path / ".env").write_text(re.sub(r"(?m)^# ([A-Z_]+=)", r"\1", EXAMPLE.read_text()))
     assert set(map(variable, load_settings().origins)) == set(map(variable, Values.model_fields))
 
 
