@@ -1,5 +1,6 @@
 """Each logged verdict with its outcome: the trade that followed it, or else its shadow."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 def query_scorecard(work: Work, request: ScorecardRequest) -> Scorecard:
     from tradelore.core.research.scorecard import scorecard  # It loads NumPy.
 
+    return scorecard(judged for _, judged in judged_verdicts(work, request))
+
+
+def judged_verdicts(work: Work, request: ScorecardRequest) -> Iterator[tuple[Event, "Judged"]]:
     since, as_of = (
         to_microseconds(request.since) if request.since else 0,
         to_microseconds(request.as_of or work.time),
@@ -26,8 +31,8 @@ def query_scorecard(work: Work, request: ScorecardRequest) -> Scorecard:
     rows = picker.columns("account, intent_id, pnl, stake, currency, provenance, unconfirmed")
     # Where an intent has several, the best witness comes last and wins.
     outcomes = {row[:2]: row[2:6] for row in sorted(rows, key=lambda row: (row[5] != "shadow", not row[6]))}
-    return scorecard(
-        _judged(event, outcomes.get((event.body["intent"]["account"], event.body["intent"]["id"])))
+    return (
+        (event, _judged(event, outcomes.get((event.body["intent"]["account"], event.body["intent"]["id"]))))
         for event in verdicts.between(work.session, since, as_of)
         if request.account in (None, event.body["intent"]["account"])
     )

@@ -75,12 +75,12 @@ def _score(name: str, currency: str, blocked: Counter[bool], outcomes: Sequence[
         currency=currency,
         resized=blocked[False],
         blocked=blocked[True],
-        traded=_effect(name, traded),
-        with_shadows=_effect(name, seen) if len(seen) > len(traded) else None,
+        traded=effect_of(name, traded),
+        with_shadows=effect_of(name, seen) if len(seen) > len(traded) else None,
     )
 
 
-def _effect(name: str, outcomes: Sequence[Judged]) -> Effect:
+def effect_of(name: str, outcomes: Sequence[Judged]) -> Effect:
     factors = [_factors(each).get(name, 1.0) for each in outcomes]
     results = [each.result or Decimal(0) for each in outcomes]
     left_out = [(1 - Decimal(repr(factor))) * result for factor, result in zip(factors, results, strict=True)]
