@@ -1,4 +1,4 @@
-"""A stream server's URL. It may hold a password, so no error quotes it."""
+"""A server's URL. It may hold a password, so no error quotes it."""
 
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -7,9 +7,10 @@ from tradelore.core.domain.errors import BrokerError, InputError
 
 
 class Address:
-    def __init__(self, url: str, server: str, example: str) -> None:
+    def __init__(self, url: str, server: str, example: str, setting: str = "stream_url") -> None:
+        self._variable = variable(setting)
         self.refusal = InputError(
-            f"{variable('stream_url')} is not an address of {server}; write it like {example}, "
+            f"{self._variable} is not an address of {server}; write it like {example}, "
             "and check its options and that its password holds no bare / ? # or @"
         )
         try:
@@ -28,6 +29,4 @@ class Address:
         text = str(cause)
         for secret in filter(None, self._secrets):
             text = text.replace(secret, "***")
-        return BrokerError(
-            f"{self._shown} failed: {text.rstrip('.')}; check the server and {variable('stream_url')}"
-        )
+        return BrokerError(f"{self._shown} failed: {text.rstrip('.')}; check the server and {self._variable}")

@@ -1,0 +1,1 @@
+"""The book as a graph: in FalkorDB, or as a GraphML file."""

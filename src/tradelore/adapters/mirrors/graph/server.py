@@ -1,0 +1,128 @@
+"""One graph on a FalkorDB server. Each call has a deadline, and none is tried twice."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import isfinite
+from typing import Any, NamedTuple
+
+import redis
+from falkordb import Edge, Graph, Node, Path
+from redis.backoff import NoBackoff
+from redis.connection import parse_url
+from redis.retry import Retry
+
+from tradelore.adapters.streams.address import Address
+from tradelore.core.domain.errors import InputError
+
+QUERY_SECONDS = 10.0
+_CONNECT_SECONDS = 3.0
+_PATIENCE = 1.5
+"""The socket waits this much longer than the query may run, so that the server's own refusal comes first."""
+_NO_GRAPH = "empty key"
+_NOT_PARSED = "Invalid input"
+
+
+class Answer(NamedTuple):
+    columns: list[str]
+    rows: list[list[Any]]
+    truncated: bool
+
+
+class Server:
+    def __init__(self, url: str, name: str) -> None:
+        self._name = name
+        self._address = Address(url, "FalkorDB", "redis://:password@host:6379", "graph_url")
+        whatever_the_url_says: dict[str, Any] = {
+            "protocol": 2,
+            "decode_responses": True,
+            "encoding_errors": "replace",
+            "socket_timeout": QUERY_SECONDS * _PATIENCE,
+            "socket_connect_timeout": _CONNECT_SECONDS,
+            "retry": Retry(NoBackoff(), 0),
+        }
+        try:
+            options = parse_url(re.sub("^falkor(?=s?:)", "redis", url))  # type: ignore[no-untyped-call]
+            self._pool = redis.ConnectionPool(**options | whatever_the_url_says)
+            # An unknown option would otherwise be a TypeError of the first call. This does not connect.
+            self._pool.connection_class(**self._pool.connection_kwargs)
+        except (ValueError, TypeError, redis.RedisError):
+            raise self._address.refusal from None
+        self._client = redis.Redis(connection_pool=self._pool)
+
+    def read(self, query: str, parameters: dict[str, Any] | None = None) -> list[list[Any]]:
+        """A graph that does not exist yet has no rows."""
+        with self._reported(unless=_NO_GRAPH):
+            return list(self._graph().ro_query(query, parameters, _milliseconds()).result_set)
+        return []
+
+    def write(self, query: str, parameters: dict[str, Any]) -> None:
+        with self._reported():
+            self._graph().query(query, parameters, _milliseconds())
+
+    def index(self, label: str, name: str) -> None:
+        with self._reported(unless="already indexed"):
+            self._graph().query(f"CREATE INDEX FOR (n:{label}) ON (n.{name})", None, _milliseconds())
+
+    def drop(self) -> None:
+        with self._reported(unless=_NO_GRAPH):
+            self._graph().delete()
+
+    def ask(self, query: str, limit: int) -> Answer:
+        """A user's query, which the server keeps from writing. Where it takes a LIMIT, it is given one."""
+        with self._reported(unless=_NO_GRAPH):
+            try:
+                result = self._limited(query.strip().removesuffix(";"), limit + 1)
+            except redis.ResponseError as error:
+                if _NO_GRAPH in str(error) or "unknown command" in str(error):
+                    raise
+                cause = "it may only read" if "read-only" in str(error) else str(error).rstrip(".")
+                raise InputError(f"the query was refused: {cause}; docs/graph.md has examples") from None
+            rows = _plain(result.result_set[:limit])
+            return Answer([name for _, name in result.header], rows, len(result.result_set) > limit)
+        return Answer([], [], False)
+
+    def close(self) -> None:
+        self._pool.disconnect(inuse_connections=False)
+
+    def _limited(self, query: str, limit: int) -> Any:
+        try:
+            return self._graph().ro_query(f"{query}\nLIMIT {limit}", None, _milliseconds())
+        except redis.ResponseError as error:
+            if _NOT_PARSED not in str(error):
+                raise
+        return self._graph().ro_query(query, None, _milliseconds())
+
+    def _graph(self) -> Any:
+        """A new one each time: it remembers the numbers of labels, which a rebuild changes."""
+        return Graph(self._client, self._name)
+
+    @contextmanager
+    def _reported(self, unless: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except (redis.RedisError, OSError) as error:
+            if "unknown command" in str(error):
+                raise self._address.failure("it is a Redis without the FalkorDB module") from None
+            if unless is None or unless not in str(error):
+                raise self._address.failure(str(error)[:200]) from None
+
+
+def _milliseconds() -> int:
+    return round(QUERY_SECONDS * 1000)
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(value, Node):
+        return {"labels": value.labels or [], "properties": _plain(value.properties)}
+    if isinstance(value, Edge):
+        return {"type": value.relation, "properties": _plain(value.properties)}
+    if isinstance(value, Path):
+        return {"nodes": _plain(value.nodes()), "edges": _plain(value.edges())}
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    is_plain = isinstance(value, str | int | None) or (isinstance(value, float) and isfinite(value))
+    return value if is_plain else str(value)

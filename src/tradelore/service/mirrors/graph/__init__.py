@@ -1,0 +1,1 @@
+"""The book as nodes and edges, whatever holds them."""
