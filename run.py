@@ -6,10 +6,14 @@ python run.py lint    ruff, mypy and import-linter
 """
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from ctypes.util import find_library
 from hashlib import sha256
 from pathlib import Path
 
@@ -22,6 +26,8 @@ IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 # Root's tests run PostgreSQL as the user nobody, who may be unable to read the clone.
 PGVECTOR = Path("/opt/tradelore-pgvector") if IS_ROOT else ROOT / ".venv-pgvector"
 REDIS = Path("/opt/tradelore-redis") if IS_ROOT else ROOT / ".venv-redis"
+FALKORDB = (Path("/opt/tradelore-falkordb") if IS_ROOT else ROOT / ".venv-falkordb") / "falkordb.so"
+FALKORDB_SOURCE = "falkordblite", "0.11.0", "a739e22e4fa0d215c68f69153bf4735350f57a9efb84254939ab699192ef0b5f"
 LINTERS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -49,6 +55,7 @@ def install_for_tests() -> None:
     with ThreadPoolExecutor() as pool:
         others = [pool.submit(each) for each in (install_freqtrade, install_programs, install_servers)]
         install("dev")
+        install_falkordb()
         for each in others:
             each.result()
 
@@ -81,6 +88,7 @@ def install_programs() -> None:
     """Where this cannot be done, the tests that need them skip by name; in CI they fail."""
     found = {
         "chromium": shutil.which("chromium"),
+        "libgomp1": find_library("gomp"),
         "openssl": shutil.which("openssl"),
         "postgresql": shutil.which("initdb") or any(Path("/usr/lib/postgresql").glob("*/bin/initdb")),
     }
@@ -94,6 +102,27 @@ def install_servers() -> None:
     """Debian lacks pgvector and Redis 8. Without them, their tests skip by name; in CI they fail."""
     install_from_conda_forge(PGVECTOR, "postgresql=18", "pgvector=0.8")
     install_from_conda_forge(REDIS, "redis-server=8")
+
+
+def install_falkordb() -> None:
+    """Its makers' source archive holds the module, built for Linux on x86-64. It is SSPL, so we ship none."""
+    if FALKORDB.exists() or (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        return
+    print(f"Installing FalkorDB into {FALKORDB.parent}; this happens once.", file=sys.stderr)
+    name, version, digest = FALKORDB_SOURCE
+    FALKORDB.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=FALKORDB.parent) as scratch:
+        # pip checks the hash before it runs anything in the archive.
+        wanted, module = Path(scratch, "requirements.txt"), Path(scratch, FALKORDB.name)
+        wanted.write_text(f"{name}=={version} --hash=sha256:{digest}")
+        pip = (SCRIPTS / "python", "-m", "pip", "--disable-pip-version-check", "download", "--quiet")
+        options = ("--no-deps", "--no-binary", name, "--ignore-requires-python", "--dest", scratch)
+        if set_up(*pip, *options, "--requirement", wanted):
+            return
+        with tarfile.open(Path(scratch, f"{name}-{version}.tar.gz")) as archive:
+            module.write_bytes(archive.extractfile(f"{name}-{version}/{module.name}").read())
+        module.chmod(0o755)
+        module.replace(FALKORDB)
 
 
 def install_from_conda_forge(prefix: Path, *packages: str) -> None:

@@ -19,6 +19,7 @@ from tradelore.interfaces.cli.commands import (
     corrections,
     doctor,
     gate,
+    graph,
     imports,
     limits,
     loop,
@@ -66,6 +67,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Ask memory": {
         "recall": memory.recall,
         "search": search.search,
+        "graph": graph.app,
         "beliefs": beliefs.beliefs,
         "behaviour": beliefs.behaviour,
     },
