@@ -30,7 +30,7 @@ def at_once(service, key, job, *arguments):
 
 @pytest.fixture
 def site(location, tmp_path):
-    with closing(Site(load_settings(db=location, signing_key=tmp_path / "book.key"))) as site:
+    with closing(Site(load_settings(db=location, signing_key=tmp_path / "book.key"), {})) as site:
         site.studies.get = at_once
         yield site
 

@@ -60,7 +60,7 @@ def test_an_operators_day(page, tmp_path):
         expect(page.locator("main")).to_contain_text("<img src=x onerror=alert(1)>.csv")
 
         go(page, "Decisions")
-        bot = server.connect()
+        bot = server.connect("operator")
         lose(bot, 8, symbol=HOSTILE, rationale=f"Opened on {HOSTILE}")
         ask(bot, symbol=HOSTILE, rationale=f"Asked on {HOSTILE}")
         expect(page.locator("#decisions")).to_contain_text(f"Blocked: breakout long on {HOSTILE} lost 8 of 8")
@@ -104,7 +104,7 @@ def test_the_demo_is_alive_and_labelled_and_every_page_fits_a_phone(page):
             announced = json.loads(demo.stdout.readline())
             page.set_viewport_size({"width": 360, "height": 740})
             page.goto(announced["console"])
-            first = page.locator("#feed a").first.get_attribute("href")
+            first = page.locator("#feed li a").first.get_attribute("href")
             for path in (path for method, path, _ in ROUTES if method == "GET" and "{" not in path):
                 if (
                     path != "/console/events"
@@ -116,7 +116,7 @@ def test_the_demo_is_alive_and_labelled_and_every_page_fits_a_phone(page):
                     expect(page.locator("#banners")).to_contain_text("made up")
                     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
             page.goto(announced["console"])
-            expect(page.locator("#feed a").first).not_to_have_attribute("href", first)
+            expect(page.locator("#feed li a").first).not_to_have_attribute("href", first)
         finally:
             demo.send_signal(signal.SIGINT)
     assert (demo.returncode, Path("unnamed.db").exists()) == (0, False)

@@ -25,6 +25,7 @@ from tradelore.interfaces.cli.commands import (
     loop,
     mcp,
     memory,
+    mirrors,
     plans,
     policy,
     reviews,
@@ -121,6 +122,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "backup": copies.backup,
         "restore": copies.restore,
         "move": copies.move,
+        "mirrors": mirrors.app,
     },
     "Check": {"doctor": doctor.doctor, "verify": audit.verify, "rebuild": audit.rebuild},
 }

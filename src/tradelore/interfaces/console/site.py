@@ -1,13 +1,14 @@
 """What the console's pages share for as long as the server runs."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from hmac import compare_digest
 from secrets import token_urlsafe
 from threading import Lock
 from typing import Any, TypeVar
 
+from tradelore.adapters.mirrors.keeping import Standing
 from tradelore.adapters.settings import Settings
 from tradelore.interfaces.console.studies import Studies
 
@@ -17,7 +18,8 @@ LINK_SECONDS = 3600
 
 
 class Site:
-    def __init__(self, settings: Settings, *, is_demo: bool = False) -> None:
+    def __init__(self, settings: Settings, mirrors: Mapping[str, Standing], *, is_demo: bool = False) -> None:
+        self.mirrors = mirrors
         self.settings = settings
         self.is_demo = is_demo
         self.studies = Studies(settings)

@@ -71,6 +71,7 @@ def _serve(
     has_tokens: bool = True,
     is_demo: bool = False,
 ) -> None:
+    from tradelore.adapters.mirrors.keeping import Keeper
     from tradelore.interfaces.console.routes import add_console
     from tradelore.interfaces.console.site import Site
     from tradelore.interfaces.http.app import create_app
@@ -87,10 +88,12 @@ def _serve(
         closing(
             Lanes(book, impatient if isinstance(values.db, Path) else None, values.wait_seconds)
         ) as lanes,
-        closing(Site(settings, is_demo=is_demo)) as site,
+        closing(Keeper(None if is_demo else settings)) as keeper,
+        closing(Site(settings, keeper.standings, is_demo=is_demo)) as site,
     ):
         impatient.notary = book.notary
         gateway = Gateway(lanes, values.requests_per_second)
+        gateway.metrics.watch(keeper.standings)
         app = create_app(gateway, (host.lower(), *values.allowed_hosts))
         add_console(app, site)
         server = Server(app, gateway)
