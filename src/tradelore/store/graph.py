@@ -63,11 +63,11 @@ def trade_rows(session: Session, keys: Collection[TradeKey]) -> list[TradeRow]:
 
 
 def intents_added(session: Session, keys: Collection[TradeKey]) -> dict[TradeKey, list[str]]:
-    sql = "SELECT trade_id, intent_id FROM adds WHERE account = ? AND trade_id IN ({}) AND intent_id IS NOT NULL"
-    found = defaultdict(list)
+    sql = "SELECT trade_id, intent_id FROM adds WHERE account = ? AND trade_id IN ({})"
+    found: dict[TradeKey, list[str]] = defaultdict(list)
     for account, ids in _by_account(keys):
         for id, intent_id in rows_among(session, sql, ids, account):
-            found[account, id].append(intent_id)
+            found[account, id] += [intent_id] if intent_id else []
     return found
 
 
@@ -81,13 +81,13 @@ def trades_naming(session: Session, intent_ids: Collection[str]) -> set[TradeKey
 
 def consults(session: Session, intent_ids: Collection[str]) -> dict[str, Consult]:
     queries = {
-        "verdict": "SELECT intent_id, payload FROM verdicts JOIN events USING (sequence) WHERE intent_id IN ({})",
-        "judged": "SELECT id, payload FROM signals JOIN events USING (sequence) WHERE id IN ({})",
-        "settled": "SELECT id, payload FROM signals JOIN events ON events.sequence = settled WHERE id IN ({})",
+        "verdict": "SELECT intent_id, payload FROM verdicts JOIN events USING (sequence) WHERE intent_id",
+        "judged": "SELECT id, payload FROM signals JOIN events USING (sequence) WHERE id",
+        "settled": "SELECT id, payload FROM signals JOIN events ON events.sequence = settled WHERE id",
     }
     found: dict[str, dict[str, Event]] = defaultdict(dict)
     for name, sql in queries.items():
-        for id, payload in rows_among(session, sql, intent_ids):
+        for id, payload in rows_among(session, sql + " IN ({})", intent_ids):
             found[id][name] = Event.decode(payload)
     return {id: Consult(**events) for id, events in found.items()}
 

@@ -33,7 +33,9 @@ def graphml(service: Service, counts: Counter[str]) -> Iterator[str]:
 
 def _head() -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
-    kinds = {"label": str, "key": str} | {name: kind for each in NODES.values() for name, kind in each.items()}
+    kinds = {"label": str, "key": str} | {
+        name: kind for each in NODES.values() for name, kind in each.items()
+    }
     for name, kind in kinds.items():
         yield f'<key id="{name}" for="node" attr.name="{name}" attr.type="{_TYPES[kind]}"/>\n'
     yield '<key id="relation" for="edge" attr.name="label" attr.type="string"/>\n'

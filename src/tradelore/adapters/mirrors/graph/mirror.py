@@ -69,7 +69,7 @@ class GraphMirror:
                 steps.append(f"CALL {{ UNWIND $rows{number} AS row {step} }}")
                 lists[f"rows{number}"] = rows
         steps += _SWEEP if steps else []
-        query = f"MATCH (c:Cursor) WHERE c.value = $before {' WITH c '.join(['', *steps, ''])} SET c.value = $after"
+        query = " WITH c ".join(["MATCH (c:Cursor) WHERE c.value = $before", *steps, "SET c.value = $after"])
         self.server.write(query, {"before": before.encode(), "after": after.encode(), **lists})
 
     def erase(self, text_ids: Sequence[int]) -> None:
@@ -87,7 +87,7 @@ class GraphMirror:
 
 
 def _steps(part: Part) -> Iterator[tuple[str, Sequence[Any]]]:
-    """Cypher for one `row`, and the rows. A shared node that loses an edge is `loose` until it is set again."""
+    """Cypher for one `row`, and the rows. A shared node that loses an edge is `loose` until it is set."""
     for type, (source, target, owner) in EDGES.items():
         edge = f"(n)-[e:`{type}`]->(other)" if owner == source else f"(n)<-[e:`{type}`]-()"
         mark = "SET other.loose = true " * (target in SHARED)

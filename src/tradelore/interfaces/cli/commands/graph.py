@@ -63,7 +63,9 @@ def recall(
 def query(
     run: Run,
     cypher: Annotated[str, typer.Argument(metavar="CYPHER")],
-    limit: Annotated[int, typer.Option(min=1, max=_MAX_ROWS, metavar="N", help="The most rows to show.")] = 100,
+    limit: Annotated[
+        int, typer.Option(min=1, max=_MAX_ROWS, metavar="N", help="The most rows to show.")
+    ] = 100,
 ) -> None:
     """Run a Cypher query that only reads."""
     with _caught_up(run) as (mirror, lag):
@@ -118,7 +120,9 @@ def _caught_up(run: Run) -> Iterator[tuple["GraphMirror", int]]:
 def _require_book(run: Run) -> None:
     """Or the graph would be claimed for a book that is gone when the command ends."""
     if not run.book.store.exists():
-        raise NotFoundError(f"there is no book at {run.book.store.name} yet; `tradelore import FILE` starts one")
+        raise NotFoundError(
+            f"there is no book at {run.book.store.name} yet; `tradelore import FILE` starts one"
+        )
 
 
 def _show_trades(out: "Listing", trades: "list[Recalled]") -> None:
