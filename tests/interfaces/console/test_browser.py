@@ -118,5 +118,6 @@ def test_the_demo_is_alive_and_labelled_and_every_page_fits_a_phone(page):
             page.goto(announced["console"])
             expect(page.locator("#feed li a").first).not_to_have_attribute("href", first)
         finally:
+            page.close()
             demo.send_signal(signal.SIGINT)
     assert (demo.returncode, Path("unnamed.db").exists()) == (0, False)

@@ -3,7 +3,7 @@
 import multiprocessing
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from logging import getLogger
 from multiprocessing.connection import Connection
@@ -95,8 +95,10 @@ class Keeper:
     """Keeps a server's mirrors up from a process of low priority, so that no verdict waits for them."""
 
     def __init__(self, settings: Settings | None) -> None:
-        with mirrors_in(settings) if settings else nullcontext([]) as mirrors:
-            self.standings = {each.name: Standing(each.name, None) for each in mirrors}
+        self.standings: dict[str, Standing] = {}
+        if settings:
+            with mirrors_in(settings) as mirrors:
+                self.standings = {each.name: Standing(each.name, None) for each in mirrors}
         self._settings = settings
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._supervise, name="tradelore-mirrors", daemon=True)
