@@ -12,12 +12,15 @@ from tests.support import Clock, ask, execution, hours, load, load_fills, record
 from tradelore import Book
 from tradelore.core.domain.history import History
 from tradelore.core.gate.policy import Policy
+from tradelore.core.lattice.analysis import Scope
+from tradelore.core.lattice.signals import Bar, signal_from, stamp
 from tradelore.core.operations.access import CREATE_TOKEN, REVOKE_TOKEN, CreateToken, RevokeToken
 from tradelore.core.operations.audit import REDACT, ROTATE_KEY, RedactRequest, RotateKey
 from tradelore.core.operations.configuration import SET_ACCOUNT, SET_ALIAS, SetAccount, SetAlias
 from tradelore.core.operations.limits import RECORD_TRANSFER, TransferRequest
 from tradelore.core.operations.loop import APPROVE, AnswerRequest
 from tradelore.core.operations.policies import OBSERVE_POLICY, ObservePolicy
+from tradelore.service import lattice
 from tradelore.service.books import open_book
 from tradelore.service.imports.sync import sync_once
 from tradelore.service.imports.undo import undo_import
@@ -70,6 +73,9 @@ def fill_book(service):
         undo_import(service, None)
     sync_once(service, lambda _: History("a broker", "test", cursors={"broker": "2025-01-01"}))
     book.record_order(order_id="1", status="rejected", intent_id="first", notes="no margin")
+    signal = signal_from("SPX500", "D1", stamp(0), "S", {"target": -23, "Low": 4.5}, Bar(0, 1, 2, 3))
+    lattice.keep_pulled(service, [signal])
+    lattice.analyse(service, [Scope()])
     rig = Rig(service, risk={"ask_above_stake": 0})
     service.call(APPROVE, AnswerRequest(id=rig.signal(symbols=["ADAUSDT"]).signal.id))
     rig.wait(seconds=1)

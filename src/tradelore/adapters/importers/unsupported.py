@@ -27,6 +27,7 @@ _FOREIGN = {
     b"\xff\xd8\xff": "is a picture; export the history as XLSX, HTML or CSV",
 }
 _CANDLES = {"open", "high", "low", "close"}
+_JGTML = {"date", "fdbb", "fdbs"}
 _JSON_KEYS = (
     ("freqtrade's pointer to its latest backtest result", "latest_backtest"),
     ("a freqtrade configuration", "stake_currency"),
@@ -48,6 +49,8 @@ def refuse_foreign(source: Source) -> None:
 
 def describe_tables(tables: Sequence[Table]) -> str | None:
     """None if they may be a journal, which can have a sheet of candles beside it."""
+    if any(_JGTML.issubset(map(column_key, cells)) for table in tables for _, cells in table.head):
+        return "a JGTML frame, which `tradelore lattice process` reads"
     has_candles = (
         any(_CANDLES.issubset(map(column_key, cells)) for _, cells in table.head) for table in tables
     )

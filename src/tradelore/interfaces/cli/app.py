@@ -21,6 +21,7 @@ from tradelore.interfaces.cli.commands import (
     gate,
     graph,
     imports,
+    lattice,
     limits,
     loop,
     mcp,
@@ -71,6 +72,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "graph": graph.app,
         "beliefs": beliefs.beliefs,
         "behaviour": beliefs.behaviour,
+        "lattice": lattice.app,
     },
     "Reflect and plan": {
         "brief": reviews.brief,

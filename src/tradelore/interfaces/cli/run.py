@@ -51,12 +51,12 @@ class Run:
         self.as_json = flags.as_json
         self.names_book = flags.db is not None
         """Whether --db was given, and not just a setting."""
-        self._flags = flags
+        self.flags = flags
         self._cleanup = cleanup
 
     @cached_property
     def settings(self) -> Settings:
-        return load_settings(db=self._flags.db, env_file=self._flags.env_file)
+        return load_settings(db=self.flags.db, env_file=self.flags.env_file)
 
     @cached_property
     def book(self) -> Service:

@@ -406,6 +406,31 @@ CREATE TABLE tracks (
     PRIMARY KEY (scope, at)
 ) WITHOUT ROWID;
 
+-- JGTML's signals, whose results are hindsight labels, and their analyses. They are no trades.
+
+CREATE TABLE lattice_signals (
+    instrument_key TEXT NOT NULL,
+    timeframe TEXT NOT NULL,
+    id TEXT NOT NULL,
+    instrument TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    signal TEXT NOT NULL,
+    PRIMARY KEY (instrument_key, timeframe, id)
+);
+CREATE INDEX lattice_signals_by_sequence ON lattice_signals (sequence);
+CREATE INDEX lattice_series ON lattice_signals (instrument, timeframe);
+
+CREATE TABLE lattice_analyses (
+    instrument_key TEXT NOT NULL,
+    timeframe TEXT NOT NULL,
+    filed_at BIGINT NOT NULL,
+    scope TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    analysis TEXT NOT NULL,
+    PRIMARY KEY (instrument_key, timeframe, filed_at)
+);
+CREATE INDEX lattice_analyses_by_sequence ON lattice_analyses (sequence);
+
 -- Market data, which stays out of the log. Each candle has the regime at its close.
 
 CREATE TABLE candles (

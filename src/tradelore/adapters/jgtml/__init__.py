@@ -1,0 +1,1 @@
+"""Finds and reads the frames that JGTML writes."""
