@@ -29,6 +29,7 @@ from tradelore.interfaces.cli.commands import (
     mirrors,
     plans,
     policy,
+    research,
     reviews,
     scorecard,
     seals,
@@ -106,6 +107,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "reject": signals.reject,
     },
     "Measure the gate": {"scorecard": scorecard.scorecard, "coverage": scorecard.coverage, "ab": ab.ab},
+    "Research": {"research": research.app},
     "Configure": {
         "policy": policy.app,
         "account": configuration.account,
