@@ -105,6 +105,17 @@ def test_a_repeat_adds_nothing_and_a_later_frame_gives_a_signal_its_result(servi
     assert (found.instrument, found.total.net, found.without_result) == ("EUR/USD", 37, 0)
 
 
+def test_a_result_that_another_run_stores_meanwhile_is_not_lost(service):
+    def after_another_run():
+        del service.writing
+        keep(service, [sell(9)], "A_D1.mx.csv")
+        return service.writing()
+
+    service.writing = after_another_run
+    assert keep(service, [sell()], "A_D1.cds.csv").duplicates == 1
+    assert analysed(service).total.net == 9
+
+
 def test_signals_reach_no_table_that_concerns_trades(service):
     lattice.start(service)
     before = tables(service)

@@ -1,6 +1,6 @@
 """Keeps JGTML's signals and their analyses in the book. A repeat adds nothing to the log."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -110,35 +110,21 @@ def _signals(work: Work, instrument: str | None, timeframe: str | None) -> list[
 
 def _keep(
     service: Service,
-    series: Iterable[tuple[str, str]],
+    series: Collection[tuple[str, str]],
     given: Sequence[Signal],
     merge: Callable[[Held], None],
 ) -> Changes:
-    with service.writing() as work:
-        # The canonical form of a symbol need not be its own canonical form, so the book is asked by spelling.
-        spellings = {canonical_symbol(each): each for each in lattice.instruments(work.session)}
-        before = {
-            each.key: each
-            for key, timeframe in series
-            if key in spellings
-            for each in lattice.signals(work.session, spellings[key], timeframe)
-        }
-        after = dict(before)
-        merge(after)
-        changed = []
-        for key, each in sorted(after.items()):
-            spelled = spellings.setdefault(key[0], each.instrument)
-            signal = each if each.instrument == spelled else replace(each, instrument=spelled)
-            if signal != before.get(key):
-                changed.append(signal)
-        if len(changed) > MAX_CHANGES:
-            raise InputError(
-                f"that would store {len(changed):,} signals at once, and the limit is {MAX_CHANGES:,}; "
-                "take one instrument, timeframe or period at a time"
-            )
-        for first in range(0, len(changed), lattice.SIGNALS_AN_EVENT):
-            some = changed[first : first + lattice.SIGNALS_AN_EVENT]
-            work.record("lattice.signals", {"signals": msgspec.to_builtins(some)})
+    """The merging is done before the write lock is taken, and again only if another run came between."""
+    with service.reading() as work:
+        version = lattice.last_change(work.session)
+        before, changed = _merged(work, series, merge)
+    if changed:
+        with service.writing() as work:
+            if lattice.last_change(work.session) != version:
+                before, changed = _merged(work, series, merge)
+            for first in range(0, len(changed), lattice.SIGNALS_AN_EVENT):
+                some = changed[first : first + lattice.SIGNALS_AN_EVENT]
+                work.record("lattice.signals", {"signals": msgspec.to_builtins(some)})
     added = sum(each.key not in before for each in changed)
     withdrawn = sum(each.direction is None for each in changed)
     return Changes(
@@ -147,6 +133,32 @@ def _keep(
         withdrawn=withdrawn,
         duplicates=len({each.key for each in given} - {each.key for each in changed}),
     )
+
+
+def _merged(
+    work: Work, series: Collection[tuple[str, str]], merge: Callable[[Held], None]
+) -> tuple[Held, list[Signal]]:
+    """What the book holds, and what must change. An instrument keeps its first spelling."""
+    spellings = {canonical_symbol(each): each for each in lattice.instruments(work.session)}
+    before = {
+        each.key: each
+        for key, timeframe in series
+        if key in spellings
+        for each in lattice.signals(work.session, spellings[key], timeframe)
+    }
+    after, changed = dict(before), []
+    merge(after)
+    for key, each in sorted(after.items()):
+        spelled = spellings.setdefault(key[0], each.instrument)
+        signal = each if each.instrument == spelled else replace(each, instrument=spelled)
+        if signal != before.get(key):
+            changed.append(signal)
+    if len(changed) > MAX_CHANGES:
+        raise InputError(
+            f"that would store {len(changed):,} signals at once, and the limit is {MAX_CHANGES:,}; "
+            "take one instrument, timeframe or period at a time"
+        )
+    return before, changed
 
 
 def _keep_analysis(work: Work, found: Analysis) -> None:

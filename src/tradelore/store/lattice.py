@@ -32,6 +32,10 @@ def instruments(session: Session) -> dict[str, list[str]]:
     return found
 
 
+def last_change(session: Session) -> int:
+    return int(session.all("SELECT coalesce(max(sequence), 0) FROM lattice_signals")[0][0])
+
+
 def last_filed_at(session: Session, instrument: str | None, timeframe: str | None) -> int:
     sql = f"SELECT coalesce(max(filed_at), 0) FROM lattice_analyses WHERE {_SERIES}"
     return int(session.all(sql, (canonical_symbol(instrument or ""), timeframe or ""))[0][0])
