@@ -41,9 +41,10 @@ def test_paper_pays_the_spread_and_stops_at_the_tick(rig):
     ]
 
 
-def test_an_order_whose_next_price_is_past_its_stop_is_cancelled(rig, book):
+@pytest.mark.parametrize("price", [95, 97, 102])
+def test_an_order_whose_next_price_is_past_its_stop_or_far_off_is_cancelled(rig, book, price):
     id = rig.signal().signal.id
-    rig.bar(95, 96, 94, 95)
+    rig.bar(price, price + 1, price - 1, price)
     assert [each.status for each in book.timeline(intent_id=id).orders] == ["submitted", "cancelled"]
     assert rig.trades() == ()
 

@@ -30,7 +30,7 @@ _HOUR = timedelta(hours=1)
 _PAST_BARS = 2000
 _LIVE_BAR = timedelta(seconds=2)
 _WARM_UP_BARS = 150
-_STEP_SECONDS = 0.25
+_STEP_SECONDS = 0.1
 
 _POLICY = """
 [limits.open_positions]
@@ -52,12 +52,12 @@ capital = 50000
 stake = 4000
 hold_bars = 20
 [guards]
-max_drift_atrs = 2.0
+max_drift_atrs = 1.5
 [mirror]
 [risk]
 max_drawdown_percent = 50
 """
-_LIVE_RISK = "ask_below_confidence = 0.58\napproval_seconds = 45"
+_LIVE_RISK = "ask_below_confidence = 0.66\napproval_seconds = 45"
 
 _log = logging.getLogger("tradelore")
 

@@ -16,6 +16,7 @@ class PaperLeg(Leg):
     def __init__(self, account: str, provenance: Provenance, say: Say, settings: RunSettings) -> None:
         super().__init__(account, provenance, say)
         self._fee_rate = settings.trade.fee_rate
+        self._max_drift_atrs = settings.guards.max_drift_atrs
         self._patience = timedelta(seconds=settings.guards.max_bar_age_seconds)
 
     def send(self, held: Held) -> None:
@@ -39,6 +40,8 @@ class PaperLeg(Leg):
             held.failure = "cancelled", f"the next price, {price}, was too low to trade at"
         elif touched(terms.side, terms.stop_price, terms.target_price, *[float(price)] * 3):
             held.failure = "cancelled", f"the next price, {price:f}, was beyond its stop or its target"
+        elif abs(price - terms.price) > self._max_drift_atrs * held.judged.signal.atr:
+            held.failure = "cancelled", f"the next price, {price:f}, was too far from its signal's"
         else:
             quantity = _QUANTITIES.divide(terms.stake, price)
             held.entry = Entry(at=at, price=price, quantity=quantity, stake=terms.stake)
