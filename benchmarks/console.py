@@ -27,14 +27,16 @@ TRADES_A_VERDICT = 50
 OPEN_PAGES = ("", "", "/decisions", "/approvals", "/trades", "/memory", "/whatif/scorecard", "/reports")
 REFETCH_SECONDS = 1.5
 """As the pages' own script does while the log grows."""
-NOT_PAGES = ("/console/events",)
+NOT_PAGES = ("/console/events", "/console/decisions/")
 OTHER_PAGES = (
     "/console/decisions/i0",
     "/console/trades/t5000",
     "/console/trades?symbol=ETHUSDT&signal=breakout&side=short",
     "/console/trades?symbol=NEVER",
+    "/console/trades?view=calendar",
+    "/console/decisions?symbol=NEVER",
     "/console/graph?trade=t5000&account=default",
-    "/console/memory/search?q=breakout",
+    "/console/memory/search?query=breakout",
 )
 
 
