@@ -63,7 +63,7 @@ def filled(service, book):
 
 def test_a_sound_book_verifies(filled):
     result = verify(filled)
-    assert (result.ok, result.problems, result.verdicts, len(result.root)) == (True, (), 8, 64)
+    assert (result.ok, result.problems, result.verdicts, len(result.root)) == (True, (), 9, 64)
 
 
 @pytest.mark.parametrize("table", DERIVED_TABLES)

@@ -14,7 +14,7 @@ from tradelore.adapters.mirrors.graph.mirror import graph_mirror
 from tradelore.adapters.mirrors.lattice.mirror import lattice_mirror
 from tradelore.adapters.settings import Settings
 from tradelore.core.domain.errors import TradeloreError
-from tradelore.service.mirrors.following import Mirror, catch_up
+from tradelore.service.mirrors.following import Mirror, catch_up, is_concerned
 from tradelore.service.service import Service
 from tradelore.service.stream import last_sequence
 
@@ -77,7 +77,8 @@ def _keep_up(
     def once() -> int:
         nonlocal reached, quiet
         size, quiet = last_sequence(service), quiet + pause
-        if size == reached and quiet < _CHECK_SECONDS:
+        if reached is not None and quiet < _CHECK_SECONDS and not is_concerned(service, mirror, reached):
+            reached = size
             return 0
         reached = None
         lag = catch_up(service, mirror, go_on=go_on)

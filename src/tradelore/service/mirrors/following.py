@@ -8,7 +8,7 @@ the mirror is waited for.
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import msgspec
@@ -58,6 +58,10 @@ class Mirror(Protocol[B]):
     @property
     def name(self) -> str: ...
 
+    @property
+    def concerns(self) -> Sequence[str] | None:
+        """The types of event that change it, where only a few do."""
+
     def cursor(self) -> Cursor:
         """A store that holds nothing gives an empty one."""
 
@@ -96,21 +100,36 @@ def catch_up(
     deadline = None if seconds is None else time.monotonic() + seconds
     with service.reading() as work:
         goal = log.size(work.session)
+    is_first = True
     while True:
         before = mirror.cursor()
         with service.reading() as work:
             size = _size_of_its_log(work.session, before)
-            if before.sequence >= goal and before.seen >= goal:
-                return size - before.sequence
-            erasures = log.events_after(work.session, before.seen, ["text.redacted"]) if before.seen else ()
-            erased = [id for event in erasures for id in event.body["texts"]]
-            step = mirror.read(work, before.sequence, before.place)
-            after = replace(before, seen=size, root=log.root(work.session).hex())
-        for start in range(0, len(erased), _ERASED_A_CALL):
-            mirror.erase(erased[start : start + _ERASED_A_CALL])
-        mirror.write(step.batch, before, replace(after, sequence=step.sequence, place=step.place))
-        if not go_on(size - step.sequence) or (deadline is not None and time.monotonic() > deadline):
-            return size - step.sequence
+        is_late = deadline is not None and time.monotonic() > deadline
+        is_stopped = not is_first and (not go_on(size - before.sequence) or is_late)
+        if is_stopped or min(before.sequence, before.seen) >= goal:
+            return size - before.sequence
+        _step(service, mirror, before)
+        is_first = False
+
+
+def is_concerned(service: Service, mirror: Mirror[Any], since: int) -> bool:
+    """Whether the log has grown in a way that changes the mirror. It asks only the book."""
+    with service.reading() as work:
+        if mirror.concerns is None:
+            return log.size(work.session) > since
+        return any(log.events_after(work.session, since, mirror.concerns))
+
+
+def _step(service: Service, mirror: Mirror[Any], before: Cursor) -> None:
+    with service.reading() as work:
+        erasures = log.events_after(work.session, before.seen, ["text.redacted"]) if before.seen else ()
+        erased = [id for event in erasures for id in event.body["texts"]]
+        step = mirror.read(work, before.sequence, before.place)
+        seen, root = log.size(work.session), log.root(work.session).hex()
+    for start in range(0, len(erased), _ERASED_A_CALL):
+        mirror.erase(erased[start : start + _ERASED_A_CALL])
+    mirror.write(step.batch, before, Cursor(sequence=step.sequence, place=step.place, seen=seen, root=root))
 
 
 def _size_of_its_log(session: Session, cursor: Cursor) -> int:

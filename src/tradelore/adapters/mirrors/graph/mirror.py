@@ -38,6 +38,7 @@ def graph_mirror(values: Values) -> "GraphMirror | None":
 
 class GraphMirror:
     name = "graph"
+    concerns = None
 
     def __init__(self, server: "Server") -> None:
         self.server = server

@@ -97,6 +97,7 @@ return redis.call('DEL', KEYS[1], KEYS[2])
 
 class LatticeMirror:
     name = "lattice"
+    concerns = ("lattice.signals", "lattice.analysed")
 
     def __init__(self, upstash: Upstash, namespace: str) -> None:
         self.upstash = upstash

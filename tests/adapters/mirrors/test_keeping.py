@@ -1,0 +1,48 @@
+import json
+import re
+
+from tests.falkordb_server import falkordb_server
+from tests.lattice.front import TOKEN, Front
+from tests.redis_server import RedisServer
+from tests.servers import Server, eventually
+from tests.support import ask, lose, tradelore
+from tradelore.adapters.mirrors.graph.mirror import graph_mirror
+from tradelore.adapters.settings import Values
+
+
+def test_a_server_keeps_both_mirrors_up_and_gives_verdicts_while_one_is_down(tmp_path, monkeypatch):
+    with falkordb_server() as falkordb, RedisServer() as redis, Front(redis) as front:
+        monkeypatch.setenv("TRADELORE_GRAPH_URL", falkordb.url)
+        monkeypatch.setenv("UPSTASH_REDIS_REST_URL", front.url)
+        monkeypatch.setenv("UPSTASH_REDIS_REST_TOKEN", TOKEN)
+        with Server(tmp_path / "book.db") as server:
+            bot, operator = server.connect("operator"), server.http("operator")
+            graph = graph_mirror(Values(graph_url=falkordb.url))
+
+            def lags():
+                return dict(
+                    re.findall(r'mirror_lag_events\{mirror="(\w+)"\} (\S+)', operator.get("/metrics").text)
+                )
+
+            def decisions():
+                return graph.server.read("MATCH (d:Decision) RETURN count(d)")
+
+            lose(bot, 2)
+            eventually(lambda: decisions() == [[2]] and lags() == {"graph": "0.0", "lattice": "0.0"})
+            with falkordb.down():
+                assert ask(bot).verdict_id
+                eventually(lambda: lags() == {"graph": "NaN", "lattice": "0.0"})
+                assert "not following" in operator.get("/console").text
+                status = tradelore("mirrors", "status", "--json", "--db", server.book)
+                assert status.returncode == 1
+                assert [each["lag"] is None for each in json.loads(status.stdout)["mirrors"]] == [True, False]
+            eventually(lambda: lags()["graph"] == "0.0")
+            assert decisions() == [[3]]
+            graph.close()
+        rebuilt = tradelore("mirrors", "sync", "--rebuild", "--db", server.book)
+        assert (rebuilt.returncode, rebuilt.stdout.count("up to date")) == (0, 2)
+
+
+def test_without_a_mirror_the_command_says_what_to_set():
+    done = tradelore("mirrors", "sync", "graph")
+    assert (done.returncode, "set TRADELORE_GRAPH_URL" in done.stderr) == (2, True)
