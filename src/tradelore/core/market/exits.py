@@ -1,4 +1,4 @@
-"""Where a stop or a target fills. Shadows and the paper engine both come through here.
+"""Where a stop or a target fills. Shadows, the paper engine and backtests all come through here.
 
 A candle hides the order of its prices, so every doubt is settled against the trade: the stop comes first
 where a bar touches both, a gap through the stop fills at the open, and a target never fills better.
@@ -6,13 +6,16 @@ where a bar touches both, a gap through the stop fills at the open, and a target
 
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from tradelore.core.domain.trade import direction
 from tradelore.core.domain.values import Side
 
 _EARLY_IN_A_BAR = 0.1
 _SMALLEST_AMOUNT = Decimal("1e-8")
+_NEVER = Decimal("Infinity")
+
+Price = TypeVar("Price", Decimal, float)
 
 
 class Touch(NamedTuple):
@@ -32,13 +35,25 @@ def touched(
     """A tick is a bar of one price."""
     way = direction(side)
     worst, best = (low, high) if way > 0 else (high, low)
-    if target is not None and way * exact(open) >= way * target:
-        return Touch("target", target)
-    if stop is not None and way * exact(worst) <= way * stop:
-        return Touch("stop", way * min(way * stop, way * exact(open)))
-    if target is not None and way * exact(best) >= way * target:
-        return Touch("target", target)
-    return None
+    found = first_touch(
+        -_NEVER if stop is None else way * stop,
+        _NEVER if target is None else way * target,
+        way * exact(open),
+        way * exact(worst),
+        way * exact(best),
+    )
+    return Touch(found[0], way * found[1]) if found else None
+
+
+def first_touch(
+    stop: Price, target: Price, open: Price, worst: Price, best: Price
+) -> tuple[Literal["stop", "target"], Price] | None:
+    """For a long. A short's prices are negated, and a level that is not set is infinite."""
+    if open >= target:
+        return "target", target
+    if worst <= stop:
+        return "stop", min(stop, open)
+    return ("target", target) if best >= target else None
 
 
 def begins_after(bar_time: datetime, timeframe: timedelta, moment: datetime) -> bool:

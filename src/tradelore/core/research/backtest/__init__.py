@@ -1,0 +1,1 @@
+"""Declarative strategies, and their trades over candles."""

@@ -1,0 +1,1 @@
+"""Strategy research over what the book holds."""
