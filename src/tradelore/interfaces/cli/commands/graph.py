@@ -145,5 +145,6 @@ def _show_trades(out: "Listing", trades: "list[Recalled]") -> None:
 def _cell(value: Any) -> str:
     if value is None:
         return MISSING
-    text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
+    stored = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = "".join(character if character.isprintable() else " " for character in stored)
     return text[:_MAX_CELL_CHARACTERS] + "..." * (len(text) > _MAX_CELL_CHARACTERS)
