@@ -57,7 +57,7 @@ max_drift_atrs = 1.5
 [risk]
 max_drawdown_percent = 50
 """
-_LIVE_RISK = "ask_below_confidence = 0.66\napproval_seconds = 45"
+_LIVE_RISK = "ask_below_confidence = 0.62\napproval_seconds = 45"
 
 _log = logging.getLogger("tradelore")
 

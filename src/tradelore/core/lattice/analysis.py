@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from math import fsum, sqrt
+from math import fsum
 
 from tradelore.core.domain.symbols import canonical_symbol
 from tradelore.core.lattice.signals import ALL_SIGNALS, DIRECTIONS, TYPES, Direction, Signal, longest
+from tradelore.core.memory.rates import wilson
 
 HINDSIGHT = (
     "JGTML's target is a hindsight label in pips, taken from the 150 bars after a signal. "
     "It is not realised profit, and it never reaches the gate."
 )
-
-_Z = 1.96
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -172,8 +171,5 @@ def _counted(signals: Sequence[Signal], scope: Scope) -> list[Signal]:
 
 
 def _interval(wins: int, count: int) -> tuple[float, float]:
-    rate, share = wins / count, _Z**2 / count
-    centre, margin = rate + share / 2, sqrt(share * rate * (1 - rate) + share**2 / 4)
-    return round(max(0.0, centre - margin) / (1 + share) * 100, 2), round(
-        (centre + margin) / (1 + share) * 100, 2
-    )
+    low, high = wilson(wins / count, count)
+    return (round(100 * low, 2), round(100 * high, 2))
