@@ -24,7 +24,7 @@ from tradelore.store.locations import Location, parse_location
 PREFIX = "TRADELORE_"
 _FILE_VARIABLE = PREFIX + "ENV_FILE"
 _MEANT_AS_DB = ("bd", "book", "database", "database_url", "db_path", "db_url")
-_PATHS = ("db", "signing_key", "receipts", "embeddings_folder", "jgtpy_data_full")
+_PATHS = ("db", "signing_key", "receipts", "embeddings_folder", "research_folder", "jgtpy_data_full")
 _BORROWED = ("upstash_redis_rest_url", "upstash_redis_rest_token", "jgtpy_data_full")
 """Other programs' variables, which have no prefix. A blank one is unset, as it is for them."""
 
@@ -97,6 +97,7 @@ class Values(Checked):
     receipts: Annotated[Path, BeforeValidator(_file_path)] | None = None
     embeddings: Annotated[str, BeforeValidator(one_of(("on", "off")))] = "off"
     embeddings_folder: Annotated[Path, BeforeValidator(_file_path)] | None = None
+    research_folder: Annotated[Path, BeforeValidator(_file_path)] | None = None
 
 
 @dataclass(frozen=True, slots=True)

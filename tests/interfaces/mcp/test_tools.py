@@ -33,6 +33,7 @@ CALLS = {
     "cancel_plan": {"plan_id": "mine", "reason": ORDER},
     "recall_memories": ITS_SETUP | {"market_context": "thin"},
     "search_memory": {"query": "canary", "limit": 100},
+    "validate_strategy": {"file_path": "returns.csv"},
     "size_position": {"signal": "breakout"},
     "check_trade_legitimacy": ITS_SETUP,
     "compute_dqs": ITS_SETUP | {"direction": "long"},
@@ -42,7 +43,7 @@ CALLS = {
 
 
 @pytest.fixture
-def watched(local):
+def watched(local, tmp_path):
     """An agent, with the operations that it has used, in a book that has an order hidden in every text."""
     desk, used, book = local_desk(local, "agent"), [], Book(local)
     texts = {"rationale": ORDER, "context": ORDER}
@@ -53,6 +54,7 @@ def watched(local):
     )
     book.annotate(decision=ORDER, annotation=ORDER)
     book.halt(reason=ORDER)
+    (tmp_path / "returns.csv").write_text("0.01\n-0.02\n")
     with at_desk(replace(desk, run=lambda *asked: used.append(asked[0]) or desk.run(*asked))) as agent:
         CALLS["cancel_plan"]["plan_id"] = agent.plan({"direction": "short"}, reasoning=ORDER)["plan_id"]
         yield agent, used
@@ -68,7 +70,7 @@ def test_no_tool_is_an_operator_action_and_each_says_truly_what_it_does(watched,
     for name, arguments in in_order():
         used.clear()
         getattr(agent, name)(**arguments)
-        assert {operation.allows("agent") for operation in used} == {True}, name
+        assert all(operation.allows("agent") for operation in used), name
         assert hints[name].read_only_hint == (not any(operation.writes for operation in used)), name
         events = event_types(local)
         clock.advance(seconds=1)

@@ -3,10 +3,13 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from anyio import to_thread
 
+from tradelore.adapters.tools.files import file_within, own_file
 from tradelore.client.book import Book
 from tradelore.client.calls import Transport, transport_of
 from tradelore.core.domain.trade import Trade
@@ -15,12 +18,16 @@ from tradelore.core.operations.operation import Caller, Operation, Q, R
 from tradelore.service.access import permitted
 from tradelore.service.service import Clock, Service, wall_clock
 
+_NO_FILES = partial(file_within, None)
+
 
 @dataclass(frozen=True, slots=True)
 class Desk:
     run: Callable[[Operation[Any, Any], Any], Awaitable[Any]]
     clock: Clock = wall_clock
     may_write: bool = True
+    locate: Callable[[str], Path] = _NO_FILES
+    """The file that the caller means by a path, if it may be read."""
 
     @property
     def now(self) -> datetime:
@@ -38,7 +45,9 @@ class Desk:
 def local_desk(service: Service, name: str, account: str | None = None) -> Desk:
     agent = Caller(name, "agent", account, home=DEFAULT_ACCOUNT)
     return Desk(
-        lambda operation, request: to_thread.run_sync(service.call, operation, request, agent), service.clock
+        lambda operation, request: to_thread.run_sync(service.call, operation, request, agent),
+        service.clock,
+        locate=own_file,
     )
 
 
@@ -48,7 +57,8 @@ def remote_desk(remote: Transport, account: str | None = None) -> Desk:
     return Desk(
         lambda operation, request: to_thread.run_sync(
             remote.call, operation, permitted(operation, request, agent)
-        )
+        ),
+        locate=own_file,
     )
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from secrets import token_hex
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from tradelore.client.rpc import AS_AGENT
 from tradelore.core.domain.errors import BookError, TradeloreError
 from tradelore.core.domain.values import DEFAULT_ACCOUNT
 from tradelore.core.gate.verdict import Verdict, unavailable
+from tradelore.core.operations.evolution import EVOLVE
 from tradelore.core.operations.gate import GATE, GateRequest
 from tradelore.core.operations.operation import Caller, Operation, Q
 from tradelore.interfaces.http.bounds import FAILURES_A_SECOND, Meter
@@ -33,8 +35,9 @@ _log = logging.getLogger("tradelore.server")
 
 
 class Gateway:
-    def __init__(self, lanes: Lanes, requests_per_second: float) -> None:
+    def __init__(self, lanes: Lanes, requests_per_second: float, research_folder: Path | None = None) -> None:
         self.lanes = lanes
+        self.research_folder = research_folder
         self.metrics = Metrics()
         self.streams: Counter[str] = Counter()
         """Open event streams, by the name of their token."""
@@ -99,7 +102,8 @@ class Gateway:
         try:
             if operation is GATE:
                 return await self.lanes.write_briefly(answer)
-            return await (self.lanes.write if operation.writes else self.lanes.read)(answer)
+            takes_turns = operation.writes and operation is not EVOLVE  # No write queues behind a search.
+            return await (self.lanes.write if takes_turns else self.lanes.read)(answer)
         except Exception as error:
             is_refusal = isinstance(error, TradeloreError) and not isinstance(error, BookError)
             if is_refusal or not isinstance(request, GateRequest):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from functools import partial
 from typing import Any
 
 from starlette.requests import Request
@@ -9,6 +10,7 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.files import file_within
 from tradelore.core.operations.operation import READERS, Caller, Operation
 from tradelore.interfaces.http.gateway import Gateway, as_agent, gateway_of
 from tradelore.interfaces.http.messages import read_body
@@ -45,7 +47,7 @@ def _desk(gateway: Gateway, caller: Caller) -> Desk:
     def run(operation: Operation[Any, Any], request: Any) -> Awaitable[Any]:
         return gateway.run(operation, request, caller, lambda reply: reply)
 
-    return Desk(run, may_write=caller.role == "agent")
+    return Desk(run, may_write=caller.role == "agent", locate=partial(file_within, gateway.research_folder))
 
 
 def _loading(request: Request) -> Awaitable[None]:

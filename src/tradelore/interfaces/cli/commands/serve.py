@@ -92,7 +92,7 @@ def _serve(
         closing(Site(settings, keeper.standings, is_demo=is_demo)) as site,
     ):
         impatient.notary = book.notary
-        gateway = Gateway(lanes, values.requests_per_second)
+        gateway = Gateway(lanes, values.requests_per_second, values.research_folder)
         gateway.metrics.watch(keeper.standings)
         app = create_app(gateway, (host.lower(), *values.allowed_hosts))
         add_console(app, site)

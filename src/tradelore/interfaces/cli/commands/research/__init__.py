@@ -2,4 +2,14 @@
 
 import typer
 
+from tradelore.interfaces.cli.commands.research import compare, evolve, promote, validate
+
 app = typer.Typer(help="Backtest, validate, evolve and compare strategies, without fooling yourself.")
+app.command("validate")(validate.validate)
+app.command("evolve")(evolve.evolve)
+app.command("runs")(evolve.runs)
+app.command("graduates")(evolve.graduates)
+app.command("compare")(compare.compare)
+app.command("promote")(promote.promote)
+app.command("withdraw")(promote.withdraw)
+app.command("promotions")(promote.promotions)
