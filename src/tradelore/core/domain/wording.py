@@ -33,3 +33,9 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{round(seconds / length, 1):,g} {unit}s"
     return count(round(seconds), "second")
+
+
+def timeframe_name(seconds: int) -> str:
+    """As exchanges write it, such as 4h."""
+    units = (("w", 604_800), ("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
+    return next(f"{seconds // length}{unit}" for unit, length in units if seconds % length == 0)

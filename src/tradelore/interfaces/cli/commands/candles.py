@@ -11,7 +11,7 @@ from tradelore.adapters.importers.timeframes import parse_timeframe
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.values import UNKNOWN
 from tradelore.core.domain.wire import time_text
-from tradelore.core.domain.wording import count
+from tradelore.core.domain.wording import count, timeframe_name
 from tradelore.core.operations.market import QUERY_CANDLES, QUERY_SERIES, CandlePage, SeriesPage
 from tradelore.core.operations.operation import MAX_PAGE
 from tradelore.interfaces.cli import options
@@ -22,7 +22,6 @@ from tradelore.interfaces.cli.run import Run, command
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
 
-_UNITS = (("w", 604_800), ("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 _DIGITS = 10
 
 
@@ -61,7 +60,7 @@ def _show_series(out: "Listing", page: SeriesPage) -> None:
     rows = [
         (
             each.symbol,
-            _timeframe(each.seconds),
+            timeframe_name(each.seconds),
             when(each.first),
             when(each.last),
             f"{each.bars:,}",
@@ -79,7 +78,7 @@ def _show_gaps(out: "Listing", page: SeriesPage) -> None:
     rows = [
         (
             each.symbol,
-            _timeframe(each.seconds),
+            timeframe_name(each.seconds),
             f"{gap.start:%a} {when(gap.start)}",
             f"{gap.end:%a} {when(gap.end)}",
             f"{gap.bars:,}",
@@ -115,11 +114,7 @@ def _show_candles(out: "Listing", page: CandlePage) -> None:
     ]
     out.records(header, rows, figures=header[1:6])
     hint = f" For earlier ones: --until {time_text(page.earlier)}" if page.earlier else ""
-    out.line(f"{count(len(rows), 'bar')} of {page.symbol} {_timeframe(page.seconds)}.{hint}", "dim")
-
-
-def _timeframe(seconds: int) -> str:
-    return next(f"{seconds // length}{unit}" for unit, length in _UNITS if seconds % length == 0)
+    out.line(f"{count(len(rows), 'bar')} of {page.symbol} {timeframe_name(page.seconds)}.{hint}", "dim")
 
 
 def _places(numbers: Sequence[float]) -> int:
