@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.evolution.worlds import evolve, market
 from tests.loop.rig import Rig
 from tests.support import Clock, ask, execution, hours, load, load_fills, record, rising_candles, trade
 from tradelore import Book
@@ -76,6 +77,7 @@ def fill_book(service):
     signal = signal_from("SPX500", "D1", stamp(0), "S", {"target": -23, "Low": 4.5}, Bar(0, 1, 2, 3))
     lattice.keep_pulled(service, [signal])
     lattice.analyse(service, [Scope()])
+    evolve(service, market(edge=2), generations=1, population=20)
     rig = Rig(service, risk={"ask_above_stake": 0})
     service.call(APPROVE, AnswerRequest(id=rig.signal(symbols=["ADAUSDT"]).signal.id))
     rig.wait(seconds=1)

@@ -9,6 +9,7 @@ from tradelore import Book, ConflictError, ForbiddenError, TradeloreError
 from tradelore.core.operations.access import CREATE_TOKEN, REVOKE_TOKEN
 from tradelore.core.operations.catalogue import OPERATIONS
 from tradelore.core.operations.configuration import SET_ACCOUNT
+from tradelore.core.operations.evolution import EVOLVE
 from tradelore.core.operations.limits import QUERY_STATUS
 from tradelore.core.operations.operation import Caller
 from tradelore.service.audit.verify import verify
@@ -34,13 +35,13 @@ def writes_of(role):
 
 
 def test_every_declared_operation_has_a_handler():
-    assert set(OPERATIONS.values()) == set(HANDLERS)
+    assert set(OPERATIONS.values()) == {*HANDLERS, EVOLVE}
 
 
 def test_each_role_may_write_only_this():
     assert writes_of("agent") == {
         *("gate", "halt", "release", *REPORTS),
-        *("reflect", "annotate", "set_note", "create_plan", "cancel_plan"),
+        *("reflect", "annotate", "set_note", "create_plan", "cancel_plan", "evolve_strategies"),
     }
     assert writes_of("feed") == {"record_transfer", *REPORTS}
     assert writes_of("auditor") == set()

@@ -21,14 +21,15 @@ from tradelore.core.domain.errors import BookError, ConflictError, InputError
 from tradelore.core.gate.verdict import Verdict
 from tradelore.core.operations import audit, gate, limits, market
 from tradelore.core.operations.catalogue import OPERATIONS
+from tradelore.core.operations.evolution import EVOLVE
 from tradelore.core.operations.operation import Operation, Q, R
 
 DEFAULT_DEADLINE_SECONDS = 3.0
 MAX_DEADLINE_SECONDS = 3600
 
 _REPEATABLE_WRITES = (gate.GATE, limits.HALT, limits.HEARTBEAT, limits.RELEASE, market.RECORD_CANDLES)
-_CHECKS = (audit.VERIFY_BOOK, audit.VERIFY_TRADE, audit.VERIFY_DAY)
-_CHECK_SECONDS = 600
+_SLOW = (audit.VERIFY_BOOK, audit.VERIFY_TRADE, audit.VERIFY_DAY, EVOLVE)
+_SLOW_SECONDS = 600
 
 
 class Remote:
@@ -65,7 +66,7 @@ class Remote:
         self._start()
 
     def call(self, operation: Operation[Q, R], request: Q) -> R:
-        deadline = time.monotonic() + max(self._deadline_seconds, _CHECK_SECONDS * (operation in _CHECKS))
+        deadline = time.monotonic() + max(self._deadline_seconds, _SLOW_SECONDS * (operation in _SLOW))
         if self._is_closed:
             raise BookError(f"the connection to {self._address} was closed; connect again")
         if self._process != os.getpid():

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from tradelore.core.domain.values import MONEY
 from tradelore.core.operations.audit import REDACT
+from tradelore.core.operations.evolution import EVOLVE, EvolveRequest
 from tradelore.core.operations.operation import Caller, Operation, Q, R
 from tradelore.core.operations.search import SEARCH, SearchRequest
 from tradelore.service import (
@@ -42,6 +43,7 @@ from tradelore.service.memory import (
     state,
 )
 from tradelore.service.notary import Notary, Timestamper
+from tradelore.service.research import promotions, searches
 from tradelore.service.views.view import View
 from tradelore.service.work import KeyPath, Work
 from tradelore.store.contract import Session, Store
@@ -56,7 +58,7 @@ _TOPICS = (
     *(halts, status, feeds, policies, configuration, access),
     *(recall, reflections, plans, state, context, sizing),
     *(beliefs, search, reviews),
-    *(signals, approvals, runs),
+    *(signals, approvals, runs, promotions, searches),
     *(checkpoints, proofs, redaction),
 )
 HANDLERS: dict[Operation[Any, Any], Callable[[Work, Any], Any]] = {
@@ -92,6 +94,8 @@ class Service:
     def call(self, operation: Operation[Q, R], request: Q, caller: Caller | None = None) -> R:
         if caller:
             request = access.permitted(operation, request, caller)
+        if operation is EVOLVE:
+            return cast(R, searches.evolve(self, cast(EvolveRequest, request), caller))
         if operation is SEARCH and self.store.exists():
             answer = partial(self._handle, operation, request, caller, self.index)
             return search.caught_up(self.index, cast(SearchRequest, request), answer)

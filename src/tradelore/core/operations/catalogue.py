@@ -8,6 +8,7 @@ from tradelore.core.operations import (
     audit,
     beliefs,
     configuration,
+    evolution,
     gate,
     limits,
     loop,
@@ -16,6 +17,7 @@ from tradelore.core.operations import (
     orders,
     plans,
     policies,
+    promotions,
     queries,
     reviews,
     scorecard,
@@ -27,7 +29,7 @@ from tradelore.core.operations.operation import Operation
 
 _TOPICS = (
     *(gate, trades, orders, queries, limits, market, scorecard, policies, configuration, access, audit),
-    *(memory, search, beliefs, plans, agent, sizing, reviews, loop),
+    *(memory, search, beliefs, plans, agent, sizing, reviews, loop, evolution, promotions),
 )
 OPERATIONS: dict[str, Operation[Any, Any]] = {
     value.name: value for topic in _TOPICS for value in vars(topic).values() if isinstance(value, Operation)

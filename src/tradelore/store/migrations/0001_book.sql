@@ -431,6 +431,56 @@ CREATE TABLE lattice_analyses (
 );
 CREATE INDEX lattice_analyses_by_sequence ON lattice_analyses (sequence);
 
+-- Searches for strategies: every trial, and what the held-out period confirmed.
+
+CREATE TABLE evolution_runs (
+    id TEXT NOT NULL PRIMARY KEY,
+    symbol_key TEXT NOT NULL,
+    seconds BIGINT NOT NULL,
+    sequence BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    plan TEXT NOT NULL,
+    generations BIGINT NOT NULL,
+    trials BIGINT NOT NULL,
+    choice TEXT,
+    has_spent BIGINT NOT NULL,
+    finished_at BIGINT
+);
+
+CREATE TABLE evolution_trials (
+    run TEXT NOT NULL,
+    id TEXT NOT NULL,
+    generation BIGINT NOT NULL,
+    origin TEXT NOT NULL,
+    strategy TEXT NOT NULL,
+    trades BIGINT NOT NULL,
+    net_return DOUBLE PRECISION NOT NULL,
+    sharpe DOUBLE PRECISION NOT NULL,
+    skew DOUBLE PRECISION NOT NULL,
+    kurtosis DOUBLE PRECISION NOT NULL,
+    periods DOUBLE PRECISION NOT NULL,
+    fate TEXT,
+    PRIMARY KEY (run, id)
+);
+
+CREATE TABLE graduates (
+    id TEXT NOT NULL PRIMARY KEY,
+    run TEXT NOT NULL,
+    strategy_id TEXT NOT NULL
+);
+
+CREATE TABLE promotions (
+    sequence BIGINT PRIMARY KEY,
+    graduate_id TEXT NOT NULL,
+    symbol_key TEXT NOT NULL,
+    seconds BIGINT NOT NULL,
+    promoted_at BIGINT NOT NULL,
+    ends_at BIGINT NOT NULL,
+    withdrawn BIGINT,
+    signals BIGINT NOT NULL,
+    signalled_at BIGINT NOT NULL
+);
+
 -- Market data, which stays out of the log. Each candle has the regime at its close.
 
 CREATE TABLE candles (

@@ -6,7 +6,18 @@ from tradelore.core.domain.errors import BookError
 from tradelore.core.domain.events import Event
 from tradelore.store import orders
 from tradelore.store.contract import Session
-from tradelore.store.projection import agents, configuration, gate, imports, lattice, loop, seals, trades
+from tradelore.store.projection import (
+    agents,
+    configuration,
+    evolution,
+    gate,
+    imports,
+    lattice,
+    loop,
+    promotions,
+    seals,
+    trades,
+)
 
 DERIVED_TABLES = {
     "accounts": "name",
@@ -42,12 +53,16 @@ DERIVED_TABLES = {
     "tracks": "scope, at",
     "lattice_signals": "instrument_key, timeframe, id",
     "lattice_analyses": "instrument_key, timeframe, filed_at",
+    "evolution_runs": "id",
+    "evolution_trials": "run, id",
+    "graduates": "id",
+    "promotions": "sequence",
 }
 """Every table that the log determines, with its key."""
 
 EFFECTS: dict[tuple[str, int], Callable[[Session, Event], None] | None] = {
     key: effect
-    for topic in (configuration, trades, imports, gate, agents, loop, lattice, seals)
+    for topic in (configuration, trades, imports, gate, agents, loop, lattice, evolution, promotions, seals)
     for key, effect in topic.EFFECTS.items()
 } | {("order.updated", 1): orders.put}
 """By type and version. None for an event that is only a record, or takes effect through a later one."""
