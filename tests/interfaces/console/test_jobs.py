@@ -245,3 +245,18 @@ def test_each_legs_curve_ends_at_its_own_net(console, monkeypatch):
 @one_store
 def test_a_book_with_no_closed_trade_says_so(console, folder):
     assert "nothing to replay" in text_of(console.post(WHAT_IF), "conclusion")
+
+
+@one_store
+def test_an_agent_keeps_the_limits_of_the_api(visitor, book, folder, monkeypatch):
+    lose(book, 2)
+    monkeypatch.setattr("tradelore.service.audit.checks.MAX_CHECKED", 1)
+    monkeypatch.setattr("tradelore.interfaces.console.pages.audit.MAX_PAGE", 1)
+    agent, auditor = visitor("agent"), visitor("auditor")
+    assert "the limit on request is 1" in text_of(agent.post(AUDIT, data={"do": "verify"}), "verification")
+    assert "was sound" in text_of(auditor.post(AUDIT, data={"do": "verify"}), "verification")
+    assert "at most 1 records" in text_of(
+        agent.post(AUDIT, data={"do": "export", "format": "csv"}), "exports"
+    )
+    assert len(agent.get(exported(agent, until=hours(1).isoformat())).text.splitlines()) == 2
+    assert len(auditor.get(exported(auditor)).text.splitlines()) == 3

@@ -164,3 +164,13 @@ def test_stored_markup_stays_text(console, book):
     book.create_plan(id=HOSTILE, trigger={"signal": HOSTILE}, action="skip", rationale=HOSTILE)
     for page in ("", "/beliefs", "/plans", "/search?query=img"):
         assert HOSTILE in text_of(console.get(f"/console/memory{page}"))
+
+
+def test_a_cell_of_a_trend_opens_only_its_trades(console, service):
+    load(service, [trade(0, 2, trend="up"), trade(1, trend="down"), trade(2)])
+    cells = tiles(console.get("/console/memory?by=trend"))
+    for name, id, net in (("up", "t0", "+200.00"), ("unknown", "t2", "-100.00")):
+        (cell,) = (each for key, each in cells.items() if name in key.lower())
+        page = console.get(cell.get("href"))
+        assert tree_of(page).xpath("//*[@class='note id']/text()") == [id]
+        assert f"{net} USDT Closed trades 1 " in text_of(page, "totals")

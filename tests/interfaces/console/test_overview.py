@@ -1,4 +1,6 @@
 from datetime import timedelta
+from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ from tradelore.core.operations.loop import APPROVE
 from tradelore.core.operations.operation import Caller
 from tradelore.core.operations.scorecard import QUERY_SCORECARD
 from tradelore.core.research.running import running_totals, thinned
+from tradelore.core.research.scorecard import Judged
+from tradelore.service.views.overview import effect
 
 
 @pytest.fixture
@@ -42,9 +46,9 @@ def test_an_empty_book_says_how_to_start(console):
 def test_a_period_keeps_the_high_that_came_before_it(console, close):
     for pnl, days_ago in ((500, 40), (-300, 35), (-50, 3), (20, 0)):
         close(pnl, days_ago)
-    assert "Net P&L +170.00 USDT 4 trades, 50% won Today +20.00 USDT" in panel(console, "figures")
+    assert "Net P&L +170.00 USDT 4 closed trades, 50% won Today +20.00 USDT" in panel(console, "figures")
     week = panel(console, "figures", period="7d")
-    assert "Net P&L, 7d -30.00 USDT 2 trades" in week
+    assert "Net P&L, 7d -30.00 USDT 2 closed trades" in week
     assert "Drawdown -330.00 USDT deepest -350.00" in week
     assert "What-if does so now" in panel(console, "effect")
 
@@ -76,6 +80,42 @@ def test_the_effect_is_the_scorecards(console, service, book, clock, close, monk
     text = panel(console, "effect")
     assert f"90% interval: {money(low)} to {money(high)}" in text
     assert "No clear gain" in text
+
+
+@pytest.mark.parametrize("location", ["book.db"])
+@pytest.mark.parametrize(
+    ("blocked", "said"), [(-50, "The gate beat the placebo"), (50, "The placebo beat the gate")]
+)
+def test_the_effect_concludes_either_way_and_owns_up_to_shadows(console, close, monkeypatch, blocked, said):
+    outcomes = [(1.0, 0, "reported"), (0.0, blocked, "shadow")] * 50
+    verdicts = [
+        (
+            SimpleNamespace(recorded_at=n, body={"action": "block", "intent": {"account": "default"}}),
+            Judged("USDT", factor, None, None, None if result is None else Decimal(result), provenance),
+        )
+        for n, (factor, result, provenance) in enumerate([*outcomes, (0.0, None, None)], 1)
+    ]
+    monkeypatch.setattr(effect, "judged_verdicts", lambda *_: verdicts)
+    close(1)
+    text = panel(console, "effect")
+    assert "Memory effect with shadows" in text
+    assert f"{said} {money(-25 * blocked, 'USDT')}" in text
+    assert "That includes 50 shadows: estimates from candles. Left out: 1 block with no outcome." in text
+
+
+def test_an_imported_simulation_is_labelled_in_limits_reports_and_decisions(console, service, book):
+    kinds = [("back", "backtest"), ("mixed", "paper"), ("mixed", "imported"), ("true", "imported")]
+    load(service, [trade(n, account=name, provenance=kind) for n, (name, kind) in enumerate(kinds)])
+    activate(service, '[limits.open_positions]\nmax = 9\naccount = "*"\n')
+    assert "back simulated 0 of 9 Open positions mixed partly simulated 0 of 9" in panel(console, "limits")
+    assert "true 0 of 9" in panel(console, "limits")
+    brief = text_of(console.get("/console/reports?account=back"))
+    assert "below its peak (simulated)." in brief
+    assert "account back (simulated)" in brief
+    assert "simulated)" not in text_of(console.get("/console/reports?account=true"))
+    assert "below its peak (partly simulated)." in text_of(console.get("/console/reports/month"))
+    ask(book, account="back")
+    assert "simulated account" in text_of(console.get("/console/decisions"))
 
 
 def test_the_feed_tells_each_step_of_the_loop_once(console, service):

@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import Future
 from contextlib import closing
 
 import pytest
@@ -38,3 +39,12 @@ def test_a_study_follows_the_book_forgets_erased_text_and_outlives_its_worker(bo
         os.kill(*kept._worker._pool._processes, 9)
         record(Book(book), trade(2))
         assert eventually(lambda: (study := look()).value and study.value.total == 3)
+
+
+def test_forgotten_studies_still_count_against_the_queue(book, tmp_path, monkeypatch):
+    monkeypatch.setattr(studies, "_FIRST_WAIT_SECONDS", 0)
+    kept, submitted = studies.Studies(load_settings(db=tmp_path / "book.db")), []
+    monkeypatch.setattr(kept._worker, "submit", lambda *_: submitted.append(Future()) or submitted[-1])
+    for key in range(3 * studies._MAX_KEPT):
+        kept.get(book, key, print)
+    assert len(submitted) == studies._MAX_QUEUED

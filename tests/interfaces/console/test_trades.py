@@ -205,3 +205,13 @@ def test_stored_markup_stays_text(book, service, console):
         page = console.get(path)
         assert HOSTILE in text_of(page)
         assert "<img src=x" not in page.text
+
+
+def test_an_id_of_dots_has_a_page(console, book):
+    record(book, trade(0, id=".."))
+    assert "breakout" in text_of(console.get(link("trades", "..")))
+    assert console.get(link("trades", ".")).status_code == 404
+
+
+def test_the_totals_say_that_they_leave_out_open_positions(mixed, console):
+    assert "tradelore stats includes it" in text_of(console.get("/console/trades"), "totals")

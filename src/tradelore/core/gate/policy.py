@@ -88,6 +88,16 @@ def preset(name: str) -> Policy:
     return Policy.parse({"name": name, **_PRESETS[name]})
 
 
+def policy_as_toml(policy: Policy) -> str:
+    """Without its name, since a saved copy takes its file's."""
+    import tomli_w
+
+    document = policy.document()
+    del document["name"]
+    document["limits"] = {key: value for key, value in document["limits"].items() if value != []}
+    return tomli_w.dumps(document)
+
+
 def policy_from_toml(text: str, *, name: str, source: str) -> Policy:
     """A preset, chosen by `extends`, with the file's settings laid over it.
 

@@ -7,6 +7,7 @@ ROOT IN BASE64
 — tradelore/BOOK_ID KEY ID AND ED25519 SIGNATURE IN BASE64
 """
 
+import json
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable
@@ -96,6 +97,14 @@ class Checkpoint:
                 if is_its and key.verifies(self.text.encode(), signature[_KEY_ID_BYTES:]):
                     return key
         return None
+
+
+def note_in(printed: str) -> str:
+    """The note in what `tradelore checkpoint` printed, with or without --json. It is not parsed here."""
+    try:
+        return str(json.loads(printed).get("checkpoint")) if printed.startswith("{") else printed
+    except (ValueError, RecursionError):
+        return printed
 
 
 def origin_of(book_id: str) -> str:

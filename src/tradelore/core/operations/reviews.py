@@ -172,6 +172,8 @@ class Review:
     """Of the busiest accounts, at its end."""
     limits: tuple[LimitUse, ...] | None
     """None for a period that is over, since their use is known only for now."""
+    simulated: dict[str, str]
+    """Of the accounts in its states and limits, those that are "simulated" or "partly simulated"."""
     times_halted: int
     halts: tuple[Stoppage, ...]
     """The newest."""
@@ -200,6 +202,8 @@ class Brief:
     summary: tuple[str, ...]
     """Sentences that hold names, but no stored free text."""
     context: WorkingContext
+    simulated: dict[str, str]
+    """As in a review."""
     last_day: Period | None
     """The last day on which a trade closed."""
     last_results: tuple[Result, ...]

@@ -5,11 +5,11 @@ Trades that close at one moment are one step, so their order cannot invent a dra
 
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
 
 import numpy as np
 
-from tradelore.core.research.sample import Floats, Integers, Sample, weighted_sum
+from tradelore.core.research.running import drawdown, extremes, running_totals
+from tradelore.core.research.sample import Floats, Sample, weighted_sum
 
 MAX_POINTS = 3000
 _POINTS_A_BUCKET = 10
@@ -36,14 +36,16 @@ class Curves:
 def curves_of(sample: Sample, factors: Floats) -> Curves:
     if not len(sample):
         return Curves((), *[Curve((), ())] * 3)
-    times, gated = _equity(sample, factors)
-    _, ungated = _equity(sample, np.ones(len(sample)))
-    kept = _extremes([gated, ungated, _drawdown(gated), _drawdown(ungated)])
+    times, (gated, ungated) = running_totals(sample.closed_at, factors * sample.pnl, sample.pnl)
+    kept = list(range(size := len(times)))
+    if size > MAX_POINTS:
+        edges = np.linspace(0, size, MAX_POINTS // _POINTS_A_BUCKET + 1, dtype=int).tolist()
+        kept = extremes([gated, ungated, drawdown(gated), drawdown(ungated)], edges)
     times[0] = sample.entered_at[0]
     return Curves(
         tuple(times[kept].tolist()),
         *(
-            Curve(tuple(equity[kept].tolist()), tuple(_drawdown(equity)[kept].tolist()))
+            Curve(tuple(equity[kept].tolist()), tuple(drawdown(equity)[kept].tolist()))
             for equity in (gated, ungated, ungated * factors.mean())
         ),
     )
@@ -51,32 +53,10 @@ def curves_of(sample: Sample, factors: Floats) -> Curves:
 
 def max_drawdown(sample: Sample, factors: Floats) -> Decimal:
     """The deepest fall from a high, as a positive amount. Floats find it, and Decimals measure it."""
-    times, equity = _equity(sample, factors)
-    trough = int(_drawdown(equity).argmin())
+    if not len(sample):
+        return Decimal(0)
+    times, (equity,) = running_totals(sample.closed_at, factors * sample.pnl)
+    trough = int(drawdown(equity).argmin())
     peak = int(equity[: trough + 1].argmax())
     falling = (sample.closed_at > times[peak]) & (sample.closed_at <= times[trough])
     return weighted_sum(sample.amounts[falling], factors[falling]).copy_abs()
-
-
-def _equity(sample: Sample, factors: Floats) -> tuple[Integers, Floats]:
-    """Equity after each closing time, behind a zero that precedes them all."""
-    times, steps = np.unique(sample.closed_at, return_inverse=True)
-    equity = np.bincount(steps, weights=factors * sample.pnl).cumsum()
-    return np.concatenate([[-1], times]), np.concatenate([[0.0], equity])
-
-
-def _drawdown(equity: Floats) -> Floats:
-    return equity - np.maximum.accumulate(equity)
-
-
-def _extremes(series: list[Floats]) -> list[int]:
-    """The positions to keep: in each stretch, its ends and every series' high and low."""
-    size = len(series[0])
-    if size <= MAX_POINTS:
-        return list(range(size))
-    kept = set()
-    for start, stop in pairwise(np.linspace(0, size, MAX_POINTS // _POINTS_A_BUCKET + 1, dtype=int).tolist()):
-        kept |= {start, stop - 1}
-        for values in series:
-            kept |= {start + int(values[start:stop].argmin()), start + int(values[start:stop].argmax())}
-    return sorted(kept)

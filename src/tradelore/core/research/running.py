@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tradelore.core.research.sample import Floats, Integers
 
@@ -17,15 +18,23 @@ def running_totals(times: Integers, *amounts: Floats) -> tuple[Integers, list[Fl
     return np.concatenate([moments[:1] - 1, moments]), totals
 
 
-def thinned(times: Integers, *series: Floats) -> tuple[list[int], list[list[float]]]:
-    """Keeps the last point of each equal stretch of time, and every series' high and low in it."""
-    edges = np.unique(times.searchsorted(np.linspace(times[0], times[-1], _STRETCHES, endpoint=False)))
+def drawdown(equity: Floats) -> Floats:
+    return equity - np.maximum.accumulate(equity)
+
+
+def thinned(times: ArrayLike, *series: ArrayLike) -> tuple[list[int], list[list[float]]]:
+    """By equal stretches of time."""
+    moments, columns = np.asarray(times), [np.asarray(each) for each in series]
+    starts = moments.searchsorted(np.linspace(moments[0], moments[-1], _STRETCHES, endpoint=False))
+    rows = extremes(columns, [*np.unique(starts).tolist(), len(moments)])
+    return moments[rows].tolist(), [values[rows].tolist() for values in columns]
+
+
+def extremes(series: Sequence[Floats], edges: Sequence[int]) -> list[int]:
+    """The places to keep: the first, and between each two edges the last and every series' high and low."""
     kept = {0}
-    for start, stop in pairwise([*edges.tolist(), len(times)]):
-        kept |= {stop - 1, *(start + each for each in _extremes([values[start:stop] for values in series]))}
-    rows = sorted(kept)
-    return times[rows].tolist(), [values[rows].tolist() for values in series]
-
-
-def _extremes(series: Sequence[Floats]) -> list[int]:
-    return [int(place) for values in series for place in (values.argmin(), values.argmax())]
+    for start, stop in pairwise(edges):
+        kept.add(stop - 1)
+        for values in series:
+            kept |= {start + int(values[start:stop].argmin()), start + int(values[start:stop].argmax())}
+    return sorted(kept)

@@ -36,6 +36,7 @@ def assets() -> dict[str, tuple[bytes, str]]:
 
 def link(page: str, id: str | None = None, /, **query: object) -> str:
     """`link("trades", trade.id, account=trade.account)`. A field that is None is left out."""
+    id = f"{id} " if id in (".", "..") else id  # A browser would resolve these. Reading an id strips it.
     path = "/".join(filter(None, ("/console", page, id and quote(id, safe=""))))
     fields = urlencode({name: value for name, value in query.items() if value is not None})
     return f"{path}?{fields}" if fields else path

@@ -94,6 +94,7 @@ class Studies:
         self._worker = Worker(settings)
         self._kept: dict[Hashable, _Kept] = {}
         self._lock = threading.Lock()
+        self._queued: list[Future[Any]] = []  # Including those of studies that are no longer kept.
         self._sequence: int | None = None
 
     def get(self, service: Service, key: Hashable, job: Callable[..., T], *arguments: object) -> Study[T]:
@@ -106,9 +107,10 @@ class Studies:
             self._collect(kept)
             age, is_new = time.monotonic() - kept.finished, not kept.finished and not kept.running
             is_old = kept.sequence != sequence or age > _MAX_AGE_SECONDS
-            queued = sum(not each.running.done() for each in self._kept.values() if each.running)
-            if is_old and not kept.running and age >= kept.rest and queued < _MAX_QUEUED:
+            self._queued = [each for each in self._queued if not each.done()]
+            if is_old and not kept.running and age >= kept.rest and len(self._queued) < _MAX_QUEUED:
                 kept.running, kept.sequence = self._worker.submit(_timed, job, *arguments), sequence
+                self._queued.append(kept.running)
             running = kept.running
         if is_new and running:
             wait([running], _FIRST_WAIT_SECONDS)

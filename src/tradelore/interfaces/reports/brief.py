@@ -49,8 +49,13 @@ def brief_document(brief: Brief, worded_by: str | None = None) -> Document:
         sections=sections(
             {
                 "Risk": [
-                    Bullets([*halts, *([capitalised(parts.standing(state))] if state.equity else [])]),
-                    parts.limits(context.constraints.limits),
+                    Bullets(
+                        [
+                            *halts,
+                            *([capitalised(parts.standing(state, brief.simulated))] if state.equity else []),
+                        ]
+                    ),
+                    parts.limits(context.constraints.limits, brief.simulated),
                 ],
                 "Open positions": [_few(positions, context.open_trades)],
                 "Plans and notes": [

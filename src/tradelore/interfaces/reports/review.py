@@ -152,14 +152,16 @@ def _risk(review: Review) -> Iterator[Block]:
         if each.losses
     ]
     moment = f"at the {span}'s end" if review.period.is_over else "now"
-    lines += [f"Account {each.account} {moment}: {parts.standing(each)}" for each in review.states]
+    lines += [
+        f"Account {each.account} {moment}: {parts.standing(each, review.simulated)}" for each in review.states
+    ]
     for each in review.halts:
         until = f" until {parts.local(each.lifted_at, timezone)}" if each.lifted_at else " on"
         since = f"from {parts.local(each.since, timezone)}{until}"
         lines.append(parts.halt(each.account, each.rule, each.reason, since))
     yield Bullets(lines)
     yield _more(review.times_halted, review.halts)
-    yield parts.limits(review.limits or ())
+    yield parts.limits(review.limits or (), review.simulated)
 
 
 def _gate(review: Review) -> Iterator[Block]:

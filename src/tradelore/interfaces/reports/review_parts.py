@@ -1,6 +1,6 @@
 """The sentences that the review and the brief share. Times are in the report's own zone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -46,11 +46,17 @@ def worded_by(model: str | None) -> list[str]:
     return [f"Worded by the model {model}. Every figure is the book's own."] if model else []
 
 
-def standing(state: AgentState) -> str:
+def _label(account: str | None, simulated: Mapping[str, str]) -> str:
+    return f" ({simulated[account]})" if account and account in simulated else ""
+
+
+def standing(state: AgentState, simulated: Mapping[str, str]) -> str:
     losses, wins = state.losing_streak, state.winning_streak
     streak = count(losses, "loss", "losses") if losses else count(wins, "win")
     stance = f"stance {state.stance}" + f", {streak} in a row" * (max(losses, wins) > 1)
-    return f"{'; '.join([stance, *map(_equity, state.equity[:MAX_PURSES])])}."
+    return (
+        f"{'; '.join([stance, *map(_equity, state.equity[:MAX_PURSES])])}{_label(state.account, simulated)}."
+    )
 
 
 def _equity(equity: Equity) -> str:
@@ -68,12 +74,14 @@ def halt(account: str | None, rule: str | None, reason: str | None, span: str) -
     )
 
 
-def limits(uses: Sequence[LimitUse]) -> Table:
+def limits(uses: Sequence[LimitUse], simulated: Mapping[str, str]) -> Table:
     shown = sorted(uses, key=lambda use: use.refusal is None)[:_LIMITS]
-    return Table(("Limit", "In use", "At most"), tuple(map(_limit, shown)), len(uses) - len(shown))
+    return Table(
+        ("Limit", "In use", "At most"), tuple(_limit(use, simulated) for use in shown), len(uses) - len(shown)
+    )
 
 
-def _limit(use: LimitUse) -> Row:
+def _limit(use: LimitUse, simulated: Mapping[str, str]) -> Row:
     name = f"{spoken(use.rule)} of {place(use.account)}" + (f" on {use.symbol}" if use.symbol else "")
     unit = _UNITS.get(use.unit, f" {use.unit}")
     observed, limit = (
@@ -84,7 +92,10 @@ def _limit(use: LimitUse) -> Row:
         else MISSING
         for each in (use.observed, use.limit)
     )
-    return Row((capitalised(name), observed, limit), "refusing" if use.refusal else "")
+    return Row(
+        (capitalised(name) + _label(use.account, simulated), observed, limit),
+        "refusing" if use.refusal else "",
+    )
 
 
 def mistake(found: Recurrence, before: str) -> str:

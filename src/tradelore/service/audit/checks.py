@@ -90,13 +90,21 @@ def _timestamp(session: Session, day: str | None) -> str | None:
     return str(log.event_at(session, stamped[0]).body["reply"]) if stamped else None
 
 
-@contextmanager
-def _turn(size: int) -> Iterator[None]:
+def require_small_book(work: Work) -> None:
+    _require_checkable(log.size(work.session) + Picker(work.session).count())
+
+
+def _require_checkable(size: int) -> None:
     if size > MAX_CHECKED:
         raise InputError(
             f"this would check {size:,} events and trades, and the limit on request is {MAX_CHECKED:,}; "
             "the operator can run `tradelore verify`"
         )
+
+
+@contextmanager
+def _turn(size: int) -> Iterator[None]:
+    _require_checkable(size)
     if not _PLACES.acquire(blocking=False):
         raise BookError("other checks of the book are running or waiting; ask again when they have ended")
     try:

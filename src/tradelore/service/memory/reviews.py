@@ -25,6 +25,7 @@ from tradelore.service.work import Work
 from tradelore.store import configuration, reviews, verdicts
 from tradelore.store.risk import known_accounts
 from tradelore.store.selection import NEWEST_FIRST, Picker
+from tradelore.store.simulation import simulated_accounts
 
 MAX_REFLECTED = 5000
 """Each trade's reflection may need its verdict, so mistakes are sought only in so many."""
@@ -53,6 +54,7 @@ def query_review(work: Work, request: declared.ReviewRequest) -> Review:
     times_halted, halts = reviews.halts(session, account, first, last, _LISTED)
     faulted = _faulted(work, account, first, last, MAX_REFLECTED)
     faulted_before = _faulted(work, account, *bounds(before), MAX_REFLECTED) if faulted else []
+    limits = None if period.is_over else status(work, StatusRequest(account=account)).limits
     review = Review(
         account=account,
         period=period,
@@ -69,7 +71,8 @@ def query_review(work: Work, request: declared.ReviewRequest) -> Review:
         open_trades=held.count(),
         positions=positions,
         states=tuple(_state(work, name, period) for name in accounts),
-        limits=None if period.is_over else status(work, StatusRequest(account=account)).limits,
+        limits=limits,
+        simulated=simulated_accounts(session, [*accounts, *(use.account for use in limits or ())]),
         times_halted=times_halted,
         halts=halts,
         verdicts=_verdicts(work, account, first, last),
@@ -100,6 +103,7 @@ def query_brief(work: Work, request: declared.BriefRequest) -> Brief:
         today=period_around(day_of(work.time, timezone), "day", timezone, work.time),
         summary=(),
         context=query_context(work, ContextRequest(account=account)),
+        simulated=simulated_accounts(work.session, [account]),
         last_day=last_day,
         last_results=takings.results() if takings else (),
         mistakes=tuple(each for each in recurrences(*faulted) if each.recurring)[:_BRIEFLY],

@@ -21,6 +21,7 @@ from tradelore.service.work import Work
 from tradelore.store import decisions, log, loop, trades, verdicts
 from tradelore.store.contract import Session
 from tradelore.store.loop import SignalRow
+from tradelore.store.simulation import simulated_accounts
 
 GATE = "gate"
 
@@ -34,6 +35,8 @@ class Card:
     sequence: int
     at: datetime
     account: str
+    simulated: str | None
+    """Its account's label. A signal has a provenance instead."""
     signal: str
     symbol: str
     side: Side
@@ -84,6 +87,7 @@ def verdict_card(work: Work, event: Event, account: str | None) -> Card:
         sequence=event.sequence,
         at=verdict.decided_at,
         account=intent.account,
+        simulated=simulated_accounts(work.session, [intent.account]).get(intent.account),
         signal=intent.signal,
         symbol=intent.symbol,
         side=intent.side,
@@ -123,6 +127,7 @@ def signal_card(work: Work, row: SignalRow, account: str | None, *, with_attempt
         sequence=row.sequence,
         at=found.judged_at,
         account=row.account,
+        simulated=None,
         signal=signal.name,
         symbol=signal.symbol,
         side=signal.side,

@@ -1,6 +1,5 @@
 """Each run of the loop, with the net result of each of its legs over time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -12,8 +11,6 @@ from tradelore.service.views.view import View
 from tradelore.service.work import Work
 from tradelore.store import loop
 from tradelore.store.contract import Session
-
-_POINTS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +27,13 @@ class Legs:
     runs: tuple[ChartedRun, ...]
 
 
-def sampled(series: Sequence[Sequence[float]]) -> list[int]:
-    """The places to draw: a few hundred at even steps, with the last and each series' high and low."""
-    places = range(len(series[0]))
-    peaks = (pick(places, key=values.__getitem__) for values in series for pick in (min, max))
-    return sorted({*places[:: len(places) // _POINTS + 1], places[-1], *peaks})
-
-
 def _legs(work: Work, request: RunsRequest) -> Legs:
     return Legs(tuple(_charted(work.session, run) for run in query_runs(work, request).runs))
 
 
 def _charted(session: Session, run: RunResult) -> ChartedRun:
+    from tradelore.core.research.running import thinned
+
     steps: dict[int, list[float]] = {}
     for place, leg in enumerate(run.legs):
         for trade in loop.own_trades(session, leg.account):
@@ -54,12 +46,8 @@ def _charted(session: Session, run: RunResult) -> ChartedRun:
     curves = [
         list(accumulate((steps[at][place] for at in closes), initial=0.0)) for place in range(len(run.legs))
     ]
-    kept = sampled(curves)
-    return ChartedRun(
-        run,
-        tuple(from_microseconds(times[each]) for each in kept),
-        tuple(tuple(curve[each] for each in kept) for curve in curves),
-    )
+    times, curves = thinned(times, *curves)
+    return ChartedRun(run, tuple(map(from_microseconds, times)), tuple(map(tuple, curves)))
 
 
 LEGS = View("legs", RunsRequest, Legs, answer=_legs)

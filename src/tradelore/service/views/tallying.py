@@ -53,6 +53,7 @@ def _matching(work: Work, closed: Episodes, request: TradeFilter) -> Mask:
     for column, name in (
         (closed.symbol, symbol),
         (closed.volatility, request.volatility),
+        (closed.trend, request.trend),
         (closed.currency, request.currency),
         (closed.provenance, None if request.provenance == REAL else request.provenance),
     ):

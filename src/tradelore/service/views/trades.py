@@ -45,6 +45,7 @@ class TradeFilter(Request):
     outcome: Annotated[Outcome, BeforeValidator(one_of(get_args(Outcome)))] | None = None
     provenance: Annotated[str, BeforeValidator(one_of(PROVENANCES))] | None = None
     volatility: checked.Volatility | None = None
+    trend: checked.Trend | None = None
     currency: checked.Currency | None = None
     day: Day | None = None
     """Of closing, in UTC."""
@@ -86,7 +87,9 @@ def _listing(work: Work, request: ListRequest) -> Listing:
         .symbol(request.symbol)
         .provenance(request.provenance)
         .outcome(request.outcome)
-        .equal(side=request.side, volatility=request.volatility, currency=request.currency)
+        .equal(
+            side=request.side, volatility=request.volatility, trend=request.trend, currency=request.currency
+        )
         .beyond(start, request.limit + 1, is_rising=is_rising, is_bounded=request.is_bounded)
     )
     page, has_more = found[: request.limit], len(found) > request.limit

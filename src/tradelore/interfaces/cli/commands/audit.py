@@ -1,6 +1,5 @@
 """`verify` and `rebuild`."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +10,7 @@ from tradelore.client.files import read_small_text
 from tradelore.client.receipts import read_receipts
 from tradelore.core.domain.errors import InputError
 from tradelore.core.domain.wording import count
-from tradelore.core.ledger.notes import Checkpoint, PublicKey
+from tradelore.core.ledger.notes import Checkpoint, PublicKey, note_in
 from tradelore.core.operations.audit import Proof
 from tradelore.interfaces.cli.cells import when
 from tradelore.interfaces.cli.options import option
@@ -77,10 +76,8 @@ def rebuild(run: Run) -> None:
 
 
 def read_checkpoint(path: Path) -> tuple[str, Checkpoint]:
-    """What `checkpoint` printed, with or without --json."""
-    note = read_small_text(path)
+    note = note_in(read_small_text(path))
     try:
-        note = str(json.loads(note).get("checkpoint")) if note.startswith("{") else note
         return note, Checkpoint.parse(note)
     except ValueError:
         raise InputError(f"{path}: is not a signed checkpoint; `tradelore checkpoint` prints one") from None

@@ -1,6 +1,5 @@
 """`export`, `load`, `backup`, `restore` and `move`."""
 
-import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -23,7 +22,6 @@ from tradelore.store.locations import Location, parse_location
 if TYPE_CHECKING:
     from tradelore.interfaces.cli.listing import Listing
     from tradelore.service.copies.founding import Contents
-    from tradelore.service.copies.records import Record
 
 _UNSIGNED = "The book has no signing key yet, so there is none to keep."
 
@@ -46,6 +44,7 @@ def export(
     until: Annotated[str | None, option("Before this time.", "TIME")] = None,
 ) -> None:
     """Write a record of each decision: intent, reasoning, evidence, verdict, fills and outcome."""
+    from tradelore.interfaces.reports.records import record_lines
     from tradelore.service.copies.founding import contents_of
     from tradelore.service.copies.full import full_export
     from tradelore.service.copies.records import Filter, decision_records
@@ -67,7 +66,9 @@ def export(
         if full:
             _write(file, lambda progress: full_export(work.session, progress))
         else:
-            lines = _write(file, lambda each: _lines(decision_records(work.session, wanted, each), format))
+            lines = _write(
+                file, lambda each: record_lines(decision_records(work.session, wanted, each), format)
+            )
     if file and full:
         _report(run, f"Exported the book to {file}.", file, contents, _keep_key(run, contents))
     elif file:
@@ -137,15 +138,6 @@ def move(run: Run, to: Annotated[str, option("A postgresql:// URL or a path.", "
         contents,
         _bring_key(run, target, contents, source),
     )
-
-
-def _lines(records: "Iterable[Record]", format: str) -> Iterator[str]:
-    from tradelore.interfaces.reports.spreadsheet import csv_lines
-    from tradelore.service.copies.columns import COLUMNS, flat
-
-    if format == "csv":
-        return csv_lines(COLUMNS, map(flat, records))
-    return (json.dumps(to_wire(record), separators=(",", ":")) + "\n" for record in records)
 
 
 def _write(file: Path | None, produce: Callable[[Progress | None], Iterable[str]]) -> int:

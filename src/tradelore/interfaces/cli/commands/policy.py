@@ -7,6 +7,7 @@ import typer
 
 from tradelore.client.policies import load_policy
 from tradelore.core.domain.errors import InputError
+from tradelore.core.gate.policy import policy_as_toml
 from tradelore.core.operations.configuration import QUERY_CONFIGURATION, Configuration
 from tradelore.core.operations.policies import (
     ACTIVATE_POLICY,
@@ -35,16 +36,11 @@ MaybeNamed = Annotated[str | None, typer.Argument(metavar="[POLICY]", help=_HELP
 @command
 def show(run: Run, name: MaybeNamed = None) -> None:
     """Print the policy in force, or another, as TOML that you can save and edit."""
-    import tomli_w
-
     shown = load_policy(name) if name else run.call(QUERY_CONFIGURATION).policy
-    document = shown.document()
     if run.as_json:
-        print_json({**document, "version": shown.version})
+        print_json({**shown.document(), "version": shown.version})
     else:
-        del document["name"]  # A saved copy takes its file's name.
-        document["limits"] = {key: value for key, value in document["limits"].items() if value != []}
-        print(f"# Policy {shown.name}, version {shown.version}\n\n{tomli_w.dumps(document)}", end="")
+        print(f"# Policy {shown.name}, version {shown.version}\n\n{policy_as_toml(shown)}", end="")
 
 
 @app.command("try")

@@ -1,15 +1,21 @@
 """The log and its signatures, verifying the book, and exporting its decisions."""
 
-import json
 from datetime import timedelta
 
 from starlette.responses import FileResponse, RedirectResponse, Response
 
 from tradelore.core.domain.errors import BookError, ConflictError, InputError, NotFoundError
-from tradelore.core.ledger.notes import Checkpoint, PublicKey
+from tradelore.core.ledger.notes import Checkpoint, PublicKey, note_in
 from tradelore.core.operations.audit import QUERY_CHECKPOINT, SIGN_CHECKPOINT, VERIFY_BOOK
+from tradelore.core.operations.operation import MAX_PAGE
 from tradelore.interfaces.console.jobs import Kind, account_asked, jobs_of
-from tradelore.interfaces.console.pages.audit_tasks import FORMATS, Export, export, verify_book
+from tradelore.interfaces.console.pages.audit_tasks import (
+    FORMATS,
+    Export,
+    export,
+    verify_book,
+    verify_on_request,
+)
 from tradelore.interfaces.console.rendering import link
 from tradelore.interfaces.console.visit import Visit
 from tradelore.service.access import require_role
@@ -47,6 +53,11 @@ def _act(visit: Visit) -> Response:
     return RedirectResponse(link("audit"), 303)
 
 
+def _is_agent(visit: Visit) -> bool:
+    """An agent gets no more here than from one request to the API."""
+    return visit.caller.role == "agent"
+
+
 def _sign(visit: Visit) -> None:
     visit.call(SIGN_CHECKPOINT)
 
@@ -57,7 +68,12 @@ def _verify(visit: Visit) -> None:
     jobs, kept = jobs_of(visit), _kept(visit)
     if any(not job.tasks[0].outcome.done() for job in jobs.listed(visit, _CHECK)):
         raise ConflictError("a check is under way; wait for it, or stop it")
-    jobs.run(visit, jobs.begin(visit, _CHECK, "Verify"), verify_book, kept)
+    jobs.run(
+        visit,
+        jobs.begin(visit, _CHECK, "Verify"),
+        verify_on_request if _is_agent(visit) else verify_book,
+        kept,
+    )
 
 
 def _kept(visit: Visit) -> Kept:
@@ -65,9 +81,8 @@ def _kept(visit: Visit) -> Kept:
     note = visit.form.get("checkpoint", "").replace("\r\n", "\n").strip()
     key = visit.form.get("key", "").strip()
     try:
-        note = str(json.loads(note).get("checkpoint")) if note.startswith("{") else note
-        checkpoints = {"the pasted checkpoint": Checkpoint.parse(note)} if note else {}
-    except (ValueError, RecursionError):
+        checkpoints = {"the pasted checkpoint": Checkpoint.parse(note_in(note))} if note else {}
+    except ValueError:
         raise InputError("that is not a signed checkpoint; paste the whole of a file that you kept") from None
     try:
         return Kept(checkpoints=checkpoints, key=PublicKey.parse(key) if key else None)
@@ -83,7 +98,8 @@ def _export(visit: Visit) -> None:
     named = ({"account": wanted.account} if wanted.account else {}) | given
     title = ", ".join(f"{name} {value}" for name, value in named.items()) or "Every decision"
     jobs = jobs_of(visit)
-    jobs.run(visit, jobs.begin(visit, _EXPORT, title), export, Export(wanted, format, visit.shell.sequence))
+    asked = Export(wanted, format, visit.shell.sequence, MAX_PAGE if _is_agent(visit) else None)
+    jobs.run(visit, jobs.begin(visit, _EXPORT, title), export, asked)
 
 
 def _discard(visit: Visit) -> None:

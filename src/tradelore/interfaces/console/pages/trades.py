@@ -6,7 +6,7 @@ from typing import get_args
 from starlette.responses import Response
 
 from tradelore.core.domain.errors import InputError, NotFoundError
-from tradelore.core.domain.values import Side, Volatility, parse_label
+from tradelore.core.domain.values import Side, Trend, Volatility, parse_label
 from tradelore.interfaces.console.candlesticks import candlesticks
 from tradelore.interfaces.console.visit import Visit
 from tradelore.service.views.prices import PRICES
@@ -20,6 +20,7 @@ _CHOICES = {
     "status": get_args(Standing),
     "outcome": get_args(Outcome),
     "volatility": get_args(Volatility),
+    "trend": get_args(Trend),
     "provenance": PROVENANCES,
 }
 

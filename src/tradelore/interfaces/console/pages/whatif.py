@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, RedirectResponse, Response
 
 from tradelore.core.domain.errors import ConflictError, InputError, NotFoundError, TradeloreError
-from tradelore.core.gate.policy import PRESET_NAMES, preset
+from tradelore.core.gate.policy import PRESET_NAMES, policy_as_toml, preset
 from tradelore.core.operations.configuration import QUERY_CONFIGURATION
 from tradelore.interfaces.console.jobs import Job, Kind, Task, account_asked, jobs_of
 from tradelore.interfaces.console.pages import whatif_live, whatif_policy, whatif_upload
@@ -65,8 +65,9 @@ def _try_page(visit: Visit, problem: str | None = None) -> Response:
         "whatif_try.html",
         job=job,
         task=task,
-        tried=len({whatif_policy.as_toml(each.asked.policy) for each in job.tasks if each.value}),
+        tried=len({policy_as_toml(each.asked.policy) for each in job.tasks if each.value}),
         policies=whatif_policy,
+        as_toml=policy_as_toml,
         presets=PRESET_NAMES,
         is_preset=task.asked.policy in map(preset, PRESET_NAMES),
         problem=problem,
@@ -96,7 +97,7 @@ def _download(visit: Visit) -> Response:
         raise NotFoundError("this try has no such file")
     if name == _POLICY:
         headers = {"Content-Disposition": f'attachment; filename="try-{task.number}.toml"'}
-        return Response(whatif_policy.as_toml(task.asked.policy), 200, headers, "application/toml")
+        return Response(policy_as_toml(task.asked.policy), 200, headers, "application/toml")
     return FileResponse(task.folder / name, filename=f"try-{task.number}-{name}")
 
 

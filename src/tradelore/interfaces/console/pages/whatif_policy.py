@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import tomli_w
-
 from tradelore.core.domain.errors import InputError
 from tradelore.core.gate.policy import PRESET_NAMES, Policy, policy_from_toml, preset
 
@@ -36,14 +34,6 @@ def policy_asked(form: Mapping[str, str], shown: Policy, live: Policy, name: str
         case str(named) if named in PRESET_NAMES:
             return preset(named)
     raise InputError("choose a preset, or give the numbers or the TOML of a policy")
-
-
-def as_toml(policy: Policy) -> str:
-    """Without its name, since a saved copy takes its file's."""
-    document = policy.document()
-    del document["name"]
-    document["limits"] = {key: value for key, value in document["limits"].items() if value != []}
-    return tomli_w.dumps(document)
 
 
 def changes(before: Policy, after: Policy) -> list[str]:

@@ -14,7 +14,6 @@ from tradelore.interfaces.console.jobs import Bench
 from tradelore.interfaces.reports.spreadsheet import csv_text
 from tradelore.interfaces.reports.table import Table, left_out
 from tradelore.service.books import scratch_book
-from tradelore.service.views.legs import sampled
 
 if TYPE_CHECKING:
     from tradelore.core.research.whatif import WhatIf
@@ -137,16 +136,15 @@ def _worded(report: "WhatIf", file: "FileRead | None") -> Replayed:
 
 
 def _charts(report: "WhatIf", series: dict[str, str]) -> tuple[Chart, ...]:
-    curves = {key: getattr(report.curves, key) for key in reversed(series)}
-    kept = sampled([values for curve in curves.values() for values in (curve.equity, curve.drawdown)])
-    times = [from_microseconds(report.curves.times[each]) for each in kept]
+    from tradelore.core.research.running import thinned
 
     def chart(measure: str, ticks: int) -> Chart:
-        lines = [
-            Line(series[key], key, [getattr(curve, measure)[each] for each in kept])
-            for key, curve in curves.items()
-        ]
-        return line_chart(times, lines, money, ticks=ticks)
+        keys = list(reversed(series))
+        times, curves = thinned(
+            report.curves.times, *(getattr(getattr(report.curves, key), measure) for key in keys)
+        )
+        lines = [Line(series[key], key, values) for key, values in zip(keys, curves, strict=True)]
+        return line_chart(list(map(from_microseconds, times)), lines, money, ticks=ticks)
 
     return chart("equity", 4), chart("drawdown", 2)
 

@@ -25,6 +25,8 @@
   };
 
   const refresh = async () => {
+    if (isFetching) return want(); // Or an older page might arrive after a newer one.
+    clearTimeout(timer);
     [timer, isFetching, isWanted] = [null, true, false];
     try {
       const response = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
@@ -55,16 +57,19 @@
     const isInUse = focused?.matches("input, select, textarea") || (!selection.isCollapsed && region.contains(selection.anchorNode));
     if (isInUse) return void (isWanted = true);
     const forms = (root) => [...root.querySelectorAll("form")].map((each) => each.action).join();
-    const typed = [...region.querySelectorAll("input[id]:not([type=hidden])")].map((each) => [each.id, each.value]);
+    const typed = [...region.querySelectorAll("input[id]:not([type=hidden])")].map(({ id, value, checked }) => [id, { value, checked }]);
+    const charts = () => [...region.querySelectorAll("[data-readings]")];
+    const [places, focusedChart] = [charts().map((each) => each.place), charts().indexOf(focused)];
     const opened = [...region.querySelectorAll("details[id][open]")].map((each) => each.id);
     const scrolled = [region, ...region.querySelectorAll(".scroll")].map((each) => [each.scrollLeft, each.scrollTop]);
     const before = forms(region);
     drawn.set(fresh.id, html);
     region.replaceChildren(...fresh.childNodes);
-    typed.forEach(([id, value]) => document.getElementById(id) && (document.getElementById(id).value = value));
+    typed.forEach(([id, state]) => Object.assign(document.getElementById(id) ?? {}, state));
+    charts().forEach((each, n) => places[n] === undefined || read(each, () => places[n]));
     opened.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
     [region, ...region.querySelectorAll(".scroll")].forEach((each, place) => each.scrollTo(...(scrolled[place] ?? [0, 0])));
-    if (focused) twinOf(focused, region)?.focus({ preventScroll: true });
+    if (focused) (charts()[focusedChart] ?? twinOf(focused, region))?.focus({ preventScroll: true });
     // A click that was meant for one approval must not land on another that has moved into its place.
     if (before && forms(region) !== before) {
       region.classList.add("settling");

@@ -135,18 +135,15 @@ def _within(episodes: "Episodes", purse: Purse) -> "Mask":
 
 
 def _realised(episodes: "Episodes", own: "Mask", days: int | None, now: int) -> Realised | None:
-    import numpy as np
-
-    from tradelore.core.research.running import running_totals, thinned
+    from tradelore.core.research.running import drawdown, running_totals, thinned
 
     if not own.any():
         return None
     moments, (equity,) = running_totals(episodes.closed_at[own], episodes.pnl[own])
-    drawdown = equity - np.maximum.accumulate(equity)
     start = max(int(moments[0]), now - days * DAY) if days else int(moments[0])
     first = int(moments.searchsorted(start, "right")) - 1
     moments[first] = start
-    times, lines = thinned(moments[first:], equity[first:] - equity[first], drawdown[first:])
+    times, lines = thinned(moments[first:], equity[first:] - equity[first], drawdown(equity)[first:])
     shown, today = own & (episodes.closed_at > start), own & (episodes.closed_at >= now - now % DAY)
     return Realised(
         trades=int(shown.sum()),

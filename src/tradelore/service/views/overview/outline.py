@@ -7,12 +7,15 @@ from tradelore.service.views.shell import ShellRequest
 from tradelore.service.views.view import View
 from tradelore.service.work import Work
 from tradelore.store import configuration, log, recent, risk, seals
+from tradelore.store.simulation import simulated_accounts
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Outline:
     is_empty: bool
     accounts: tuple[str, ...]
+    simulated: dict[str, str]
+    """The label of each of them that is not wholly real."""
     policy: str
     events: int
     checkpoint: SignedCheckpoint | None
@@ -23,9 +26,11 @@ class Outline:
 def _outline(work: Work, request: ShellRequest) -> Outline:
     session = work.session
     known, events, checkpoint = risk.known_accounts(session), log.size(session), seals.checkpoint(session)
+    accounts = (request.account,) if request.account else tuple(known)
     return Outline(
         is_empty=not known and not recent.has_verdicts(session),
-        accounts=(request.account,) if request.account else tuple(known),
+        accounts=accounts,
+        simulated=simulated_accounts(session, accounts),
         policy=configuration.active_policy(session).name,
         events=events,
         checkpoint=checkpoint,
