@@ -77,7 +77,7 @@ def fill_book(service):
     signal = signal_from("SPX500", "D1", stamp(0), "S", {"target": -23, "Low": 4.5}, Bar(0, 1, 2, 3))
     lattice.keep_pulled(service, [signal])
     lattice.analyse(service, [Scope()])
-    evolve(service, market(edge=2), generations=1, population=20)
+    evolve(service, market(edge=2), generations=1, population=52)
     rig = Rig(service, risk={"ask_above_stake": 0})
     service.call(APPROVE, AnswerRequest(id=rig.signal(symbols=["ADAUSDT"]).signal.id))
     rig.wait(seconds=1)

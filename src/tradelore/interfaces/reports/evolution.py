@@ -41,8 +41,8 @@ def document(report: SearchReport, graves: int) -> Document:
             }
         ),
         footer=f"{_MEASURES} A finalist needs a deflated Sharpe of {MIN_DEFLATED_SHARPE:g} in training, "
-        f"and a graduate a held-out p of {FALSE_GRADUATION:g} or less, corrected for the number of finalists. "
-        "A graduate is a backtest, and no promise of profit.",
+        f"and a graduate a held-out p of {FALSE_GRADUATION:g} or less, corrected for the number of "
+        "finalists. A graduate is a backtest, and no promise of profit.",
     )
 
 

@@ -7,11 +7,13 @@ from random import Random
 
 from tradelore.core.domain.errors import InputError
 from tradelore.core.research.backtest.strategy import Strategy
-from tradelore.core.research.evolution.grammar import invent, mutate
+from tradelore.core.research.evolution.grammar import invent, mirror, mutate, openings
 from tradelore.core.research.evolution.records import Origin, Plan, Rules, Trial
 from tradelore.core.research.evolution.selection import ranked
 
 _BREEDERS = 8
+_MIRRORED = 3
+"""What lost most may win on the other side."""
 _MUTATED_SHARE = 0.6
 _REMEMBERED_SHARE = 0.3
 _DRAWS_A_PLACE = 50
@@ -43,7 +45,10 @@ def _candidates(
     yield from (("retry", rules) for rules in plan.retries)
     yield from (("model", each.model_dump(mode="json")) for each in proposed)
     rng = Random(f"{plan.terms['seed']} {plan.number} {generation}")
-    parents = [each.strategy for each in ranked(trials)[:_BREEDERS]] or plan.parents
+    order = ranked(trials)
+    yield from (("mutation", mirror(each.strategy)) for each in order[-_MIRRORED:])
+    parents = [each.strategy for each in order[:_BREEDERS]] or plan.parents
+    deck = iter(openings(rng) if generation == 1 else ())
     origin: Origin = "memory" if parents is plan.parents else "mutation"
     share = _REMEMBERED_SHARE if origin == "memory" else _MUTATED_SHARE
     while True:
@@ -51,4 +56,4 @@ def _candidates(
             fitter = min(rng.randrange(len(parents)), rng.randrange(len(parents)))
             yield origin, mutate(rng, parents[fitter], rng.choice(parents))
         else:
-            yield "grammar", invent(rng)
+            yield "grammar", next(deck, None) or invent(rng)

@@ -8,6 +8,9 @@ from tradelore.core.research.evolution.records import Rules
 MAX_CONDITIONS = 3
 
 _STEPS = 12
+_LONGEST_HOLD = 96
+_PLAIN_SHARE = 0.6
+"""Random exits would hide what an entry is worth, so most strategies begin with plain ones."""
 _SIDES = ("long", "short")
 _OPERATORS = ("gt", "lt", "gt", "lt", "gt", "lt", "crosses_above", "crosses_below")
 _EXITS: dict[str, tuple[float | None, ...]] = {
@@ -21,6 +24,8 @@ _EXITS: dict[str, tuple[float | None, ...]] = {
 def invent(rng: Random) -> Rules:
     names = rng.sample(list(FIELDS), rng.choice((1, 1, 1, 2, 2)))
     exits = {name: rng.choice(choices) for name, choices in _EXITS.items()}
+    if rng.random() < _PLAIN_SHARE:
+        exits = {"stop_atrs": 3.0, "hold_bars": rng.choice((1, 1, 3, 6, 12))}
     return {
         "side": rng.choice(_SIDES),
         "conditions": [_condition(rng, FIELDS[name]) for name in names],
@@ -28,12 +33,38 @@ def invent(rng: Random) -> Rules:
     }
 
 
+def openings(rng: Random) -> list[Rules]:
+    """Each measured field at both its ends, on one side and then the other. Chance would miss some."""
+    cards = [
+        {
+            "side": rng.choice(_SIDES),
+            "conditions": [
+                _condition(rng, field) | {"op": op, "value": _on_grid(field, field.low, rng.choice(steps))}
+            ],
+            "stop_atrs": 3.0,
+            "hold_bars": rng.choice((1, 1, 2, 4)),
+        }
+        for field in FIELDS.values()
+        if not field.choices
+        for op, steps in (("lt", (2, 3, 4)), ("gt", (8, 9, 10)))
+    ]
+    rng.shuffle(cards)
+    return [*cards, *map(mirror, cards)]
+
+
+def mirror(rules: Rules) -> Rules:
+    return rules | {"side": _SIDES[rules["side"] == "long"]}
+
+
 def mutate(rng: Random, rules: Rules, mate: Rules) -> Rules:
     """One change. It may come to nothing."""
     conditions, draw = list(rules["conditions"]), rng.random()
     place = rng.randrange(len(conditions))
+    if draw < 0.2:
+        held = rules.get("hold_bars") or 12
+        return rules | {"hold_bars": min(_LONGEST_HOLD, rng.choice((1, (held + 1) // 2, held + 1, 2 * held)))}
     if draw < 0.35:
-        name = rng.choice(("hold_bars", *_EXITS))
+        name = rng.choice(list(_EXITS))
         return rules | {name: rng.choice(_EXITS[name])}
     if draw < 0.65:
         conditions[place] = _nudged(rng, conditions[place])
