@@ -50,11 +50,10 @@ def backtest(
     signal, stop, target = _orders(strategy, market, start, end)
     due = signal + (strategy.hold_bars or DEFAULT_BARS)
     trail = strategy.trail_atrs * market.atr[signal] if strategy.trail_atrs else None
-    last, peak = last_bars(
-        market, way, signal + 1, np.minimum(due, end - 1), stop, target, trail, way * market.close[signal]
-    )
+    last, peak = last_bars(market, way, signal + 1, np.minimum(due, end - 1), stop, target, trail)
     taken = _one_at_a_time(signal, last)
-    signal, stop, target, last, peak, due = (each[taken] for each in (signal, stop, target, last, peak, due))
+    signal, last, due = signal[taken], last[taken], due[taken]
+    stop, target, peak = stop[taken], target[taken], peak[taken]
     low, high = market.column(worst, way, 0)[last], market.column(best, way, 0)[last]
     standing = stop
     if trail is not None:
@@ -65,7 +64,7 @@ def backtest(
     touches = list(map(first_touch, *(each.tolist() for each in columns)))
     cause = np.array([touch[0] if touch else "time" for touch in touches], dtype="U6")
     price = way * np.array([touch[1] if touch else np.nan for touch in touches])
-    cause[(cause == "stop") & (standing > stop)] = "trail"
+    cause[(cause == "stop") & (standing > stop) & (peak > way * market.close[signal])] = "trail"
     cause[(cause == "time") & (last < due)] = "end"
     return Backtest(
         strategy=strategy,

@@ -105,15 +105,15 @@ def _change_over(hours: int) -> Callable[[Market], Floats]:
 
 
 def _hour(market: Market) -> Floats:
-    return market.times.astype("datetime64[h]").astype(np.int64) % 24.0
+    return (market.times.astype("datetime64[h]").astype(np.int64) % 24).astype(float)
 
 
 def _weekday(market: Market) -> Floats:
-    return (market.times.astype("datetime64[D]").astype(np.int64) + _EPOCH_WEEKDAY) % 7.0
+    return ((market.times.astype("datetime64[D]").astype(np.int64) + _EPOCH_WEEKDAY) % 7).astype(float)
 
 
 def _session(market: Market) -> Floats:
-    return np.digitize(_hour(market), _SESSION_HOURS).astype(float) % len(_SESSIONS)
+    return np.asarray(np.digitize(_hour(market), _SESSION_HOURS) % len(_SESSIONS), dtype=float)
 
 
 def _volatility(market: Market) -> Floats:

@@ -20,10 +20,9 @@ def last_bars(
     stop: Floats,
     target: Floats,
     trail: Floats | None,
-    peak: Floats,
 ) -> tuple[Bars, Floats]:
     """The first bar that touches a level, or else `limit`; and for a trailing stop, the peak before it."""
-    bar, peak = first.copy(), peak.copy()
+    bar, peak = first.copy(), np.full(len(first), -np.inf)
     levels = min(_LEVELS, int((limit - first).max(initial=0)).bit_length() or 1)
     going = np.arange(len(first))
     while len(going):

@@ -117,7 +117,7 @@ class Strategy(checked.Checked):
     stop_atrs: Atrs | None = None
     target_atrs: Atrs | None = None
     trail_atrs: Atrs | None = None
-    """Behind the best price of the bars that have closed since the signal."""
+    """Behind the best price of the bars that have closed since the entry."""
     hold_bars: Annotated[int, Field(strict=True, ge=1, le=MAX_BARS)] | None = None
     expires_at: checked.Time | None = None
     """No entry from then on. An open position runs to its exit."""

@@ -128,7 +128,7 @@ def _cell(value: object) -> object:
 def _show(run: Run, results: Sequence["Summary"], fee_rate: float) -> None:
     from tradelore.core.research.backtest.summary import CAVEAT
 
-    header = ("Market", "From", "To", "Trades", "Won", "Net", "Mean", "Sharpe", "Drawdown")
+    header = ("Market", "From", "To", "Trades", "Won", "Net", "Mean R", "Sharpe", "Drawdown")
     rows = [
         (
             f"{each.symbol} {timeframe_name(each.seconds)}",
@@ -147,7 +147,7 @@ def _show(run: Run, results: Sequence["Summary"], fee_rate: float) -> None:
     run.out.records(header, rows, figures=header[3:])
     run.out.line()
     run.out.line(
-        f"Net and drawdown are shares of one trade's stake, after costs of {100 * fee_rate:g}% a side. {CAVEAT} "
-        "`tradelore research validate` judges the file that --trades writes.",
+        f"Net and drawdown are shares of one trade's stake, after costs of {100 * fee_rate:g}% a side. "
+        f"{CAVEAT} `tradelore research validate` judges the file that --trades writes.",
         "dim",
     )
