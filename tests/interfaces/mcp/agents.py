@@ -18,6 +18,10 @@ ENTRY = {"symbol": "BTC/USDT", "side": "long", "signal": "breakout", "stake": 10
 ITS_SETUP = {"symbol": "BTC/USDT", "strategy_name": "breakout"}
 LOSS = {**ITS_SETUP, "direction": "long", "entry_price": 100, "exit_price": 99, "pnl": -100}
 LOSS["market_context"] = "thin market"
+PATTERN = {
+    "entry_condition": {"conditions": [{"field": "hour_utc", "op": "eq", "value": 14}]},
+    "exit_condition": {"max_holding_bars": 6},
+}
 
 
 class Agent:

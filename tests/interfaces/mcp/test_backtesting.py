@@ -1,22 +1,12 @@
 import pytest
 
-from tests.core.research.backtest.samples import FEE_RATE, HOUR, rule, walk
-from tests.support import call
+from tests.core.research.backtest.samples import FEE_RATE, rule
 from tradelore.adapters.tools import spans
 from tradelore.adapters.tradememory.patterns import pattern_of
-from tradelore.core.operations.market import RECORD_CANDLES
 from tradelore.core.research.backtest.engine import backtest
 from tradelore.core.research.backtest.market import Market
 
 STRATEGY = rule("rsi", "lt", 45, stop_atrs=2, target_atrs=2)
-
-
-@pytest.fixture
-def series(local, clock):
-    series = walk(1, 2000, start=clock.time - 2000 * HOUR)
-    for page in (series.candles[:1000], series.candles[1000:]):
-        call(local, RECORD_CANDLES, symbol="BTC/USDT", seconds=3600, candles=page)
-    return series
 
 
 def test_a_pattern_is_tested_on_the_last_days_with_its_indicators_settled(agent, series):

@@ -6,12 +6,21 @@ from decimal import Decimal
 
 import pytest
 
-from tests.interfaces.mcp.agents import ENTRY, ITS_SETUP, LOSS
+from tests.interfaces.mcp.agents import ENTRY, ITS_SETUP, LOSS, PATTERN
 from tests.support import activate, event_types, hours, load, tables, trade
 from tradelore import Book
 
 # Its arguments, with * for those that it requires and = for a default; then its main result keys.
 PEER = {
+    "evolution_fetch_market_data": (
+        'symbol* timeframe="1h" days=90',
+        "symbol timeframe bars_count start_date end_date",
+    ),
+    "evolution_run_backtest": (
+        'pattern_dict* symbol="BTCUSDT" timeframe="1h" days=90',
+        "pattern_id pattern_name sharpe_ratio win_rate profit_factor total_pnl max_drawdown_pct trade_count "
+        "avg_trade_pnl avg_holding_bars expectancy consecutive_losses_max",
+    ),
     "get_strategy_performance": ("strategy_name symbol", "symbol total_closed_trades strategies"),
     "get_trade_reflection": (
         "trade_id*",
@@ -43,6 +52,10 @@ PEER = {
     "check_active_plans": ("context_regime context_atr_d1", "active_count triggered pending"),
     "export_audit_trail": ("trade_id strategy start end limit=50", "records count"),
     "verify_audit_hash": ("trade_id*", "trade_id stored_hash recomputed_hash verified chain_entry"),
+    "validate_strategy": (
+        'file_path* format="quantconnect" strategy_name="" num_strategies=1',
+        "strategy_name format verdict tests stats disclaimer",
+    ),
     "verify_audit_chain": ("from_seq to_seq", "verified checked_count first_break_at reason"),
     "get_daily_root": ("date* rebuild=false request_tsa include_token=false", "date has_tsa_token verified"),
     "check_trade_legitimacy": (
@@ -57,14 +70,17 @@ PEER = {
 }
 VALUES = LOSS | {
     "trade_id": "a",
+    "pattern_dict": PATTERN,
     "date": "2025-01-06",
     "trigger_type": "market_condition",
     "reasoning": "why",
+    "file_path": "returns.csv",
 }
 VALUES |= {"trigger_condition": "{}", "planned_action": '{"type": "alert"}'}
 
 
-def test_each_tool_takes_its_arguments_and_gives_its_keys(agent):
+def test_each_tool_takes_its_arguments_and_gives_its_keys(agent, series, tmp_path):
+    (tmp_path / "returns.csv").write_text("0.01\n-0.02\n")
     agent.remember_trade(**LOSS, trade_id="a")
     tools = agent.tools()
     for name, (signature, keys) in PEER.items():

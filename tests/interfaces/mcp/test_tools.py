@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.interfaces.mcp.agents import ENTRY, ITS_SETUP, LOSS, at_desk
+from tests.interfaces.mcp.agents import ENTRY, ITS_SETUP, LOSS, PATTERN, at_desk
 from tests.support import activate, call, event_types, hours, load, trade
 from tradelore import Book
 from tradelore.adapters.tools.catalogue import TOOLS
@@ -34,6 +34,8 @@ CALLS = {
     "recall_memories": ITS_SETUP | {"market_context": "thin"},
     "search_memory": {"query": "canary", "limit": 100},
     "validate_strategy": {"file_path": "returns.csv"},
+    "evolution_fetch_market_data": {"symbol": "BTCUSDT"},
+    "evolution_run_backtest": {"pattern_dict": PATTERN},
     "size_position": {"signal": "breakout"},
     "check_trade_legitimacy": ITS_SETUP,
     "compute_dqs": ITS_SETUP | {"direction": "long"},
@@ -43,7 +45,7 @@ CALLS = {
 
 
 @pytest.fixture
-def watched(local, tmp_path):
+def watched(local, series, tmp_path):
     """An agent, with the operations that it has used, in a book that has an order hidden in every text."""
     desk, used, book = local_desk(local, "agent"), [], Book(local)
     texts = {"rationale": ORDER, "context": ORDER}
