@@ -38,9 +38,14 @@ def file_track(
         return read_series(table, options, reading)
     if reading.periods_per_year:
         raise InputError("--periods-per-year applies to a series; trades are summed by day")
+    try:
+        history = read_history(path, **flags)
+    except InputError as error:
+        hint = ". For a series with other columns beside it, give --column NAME" if table else ""
+        raise InputError(f"{str(error).rstrip('.')}{hint}") from None
     with scratch_book() as book:
         series = [each for place in candles for each in read_candles(place)]
-        imported = import_histories(book, [read_history(path, **flags)], series)
+        imported = import_histories(book, [history], series)
         return book_track(book, filters, imported.warnings)
 
 

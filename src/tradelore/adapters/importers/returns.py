@@ -29,7 +29,11 @@ VALUES: tuple[Values, ...] = get_args(Values)
 MAX_CELLS = 5_000_000
 
 _DATE_NAME = re.compile(r"date|time|timestamp|datetime|datum|day|week|month|year|period|index|unnamed:0|")
-_DATE = re.compile(r"\d+([-/.])\d+\1\d+|\d{4}-\d\d$|.*\b[a-z]{3,9}\b.*\d{4}", re.IGNORECASE)
+_DATE = re.compile(
+    r"\d+([-/.])\d+\1\d+|\d{4}-\d\d$|(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}",
+    re.IGNORECASE,
+)
+_FAILED_SUM = re.compile(r"[-+]?inf(inity)?|#[a-z/0]+[!?]", re.IGNORECASE)
 _MONTH = re.compile(r"\d{4}-\d\d")
 _OF_TRADES = re.compile(
     r"(entry|exit|open|close)(price|time|date)?|(open|clos)edat|side|direction|symbol|pair|ticker"
@@ -112,23 +116,26 @@ def _split(table: Table, rows: Sequence[Row]) -> Sequence[Row]:
 
 
 def _is_figure(cell: str) -> bool:
-    if cell.lower() in _BLANK or _DATE.match(cell):
+    if cell.lower() in _BLANK or _DATE.match(cell) or _FAILED_SUM.fullmatch(cell):
         return True
     # "SMA 20" would pass for an amount in a currency.
     return is_number(cell.rstrip("% \xa0")) and not cell[0].isalpha()
 
 
 def _first_data(rows: Sequence[Row]) -> int | None:
-    """Past any title and the header."""
+    """Past any title and the header. A dated row is data, whatever else it holds."""
     for place, (_, cells) in enumerate(rows):
         figures = [cell for cell in cells if _is_figure(cell)]
-        if 2 * len(figures) > len(cells) and not _is_header(cells) and any(map(_has_digit, figures)):
+        has_numbers = 2 * len(figures) > len(cells) and not _BLANK.issuperset(map(str.lower, figures))
+        is_dated = any(cells[1:]) and _DATE.match(cells[0])
+        if is_dated or (has_numbers and not _is_header(cells) and not _is_title(cells, rows[place + 1 :])):
             return place
     return None
 
 
-def _has_digit(cell: str) -> bool:
-    return any(map(str.isdecimal, cell))
+def _is_title(cells: Sequence[str], below: Sequence[Row]) -> bool:
+    """Such as the date of an export, alone above a wider table."""
+    return bool(below and _DATE.match(cells[0]) and any(below[-1][1][1:]))
 
 
 def _is_header(cells: Sequence[str]) -> bool:

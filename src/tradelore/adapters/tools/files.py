@@ -8,6 +8,8 @@ from tradelore.core.domain.errors import InputError
 
 def own_file(name: str) -> Path:
     """For an agent that runs this process, and could read the file anyway."""
+    if not name.strip() or "\0" in name:
+        raise InputError("file_path: must be a path")
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises on an unknown user.
 
 

@@ -24,7 +24,7 @@ _running = BoundedSemaphore(2)
 class Validate(Request):
     file_path: Annotated[
         str,
-        Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$"),
+        Field(max_length=1000),
         about("On a server, a path within its research folder."),
     ]
     format: Annotated[
