@@ -16,6 +16,16 @@ PEER = {
         'symbol* timeframe="1h" days=90',
         "symbol timeframe bars_count start_date end_date",
     ),
+    "evolution_discover_patterns": (
+        'symbol* timeframe="1h" count=5 temperature=0.7 days=90',
+        "patterns tokens_used count errors",
+    ),
+    "evolution_evolve_strategy": (
+        'symbol* timeframe="1h" generations=3 population_size=10 days=90',
+        "run_id symbol timeframe generations population_size per_generation graduated graveyard "
+        "total_graduated total_graveyard total_tokens total_backtests started_at completed_at",
+    ),
+    "evolution_get_log": ("", "runs total_runs"),
     "evolution_run_backtest": (
         'pattern_dict* symbol="BTCUSDT" timeframe="1h" days=90',
         "pattern_id pattern_name sharpe_ratio win_rate profit_factor total_pnl max_drawdown_pct trade_count "

@@ -36,6 +36,7 @@ CALLS = {
     "validate_strategy": {"file_path": "returns.csv"},
     "evolution_fetch_market_data": {"symbol": "BTCUSDT"},
     "evolution_run_backtest": {"pattern_dict": PATTERN},
+    **{f"evolution_{name}": {"symbol": "BTCUSDT"} for name in ("discover_patterns", "evolve_strategy")},
     "size_position": {"signal": "breakout"},
     "check_trade_legitimacy": ITS_SETUP,
     "compute_dqs": ITS_SETUP | {"direction": "long"},

@@ -46,11 +46,12 @@ async def evolution_discover_patterns(desk: Desk, given: Discover) -> Json:
     """Draw new patterns from a grammar and backtest them on the older 70% of the span. Each is logged as a
     trial, which raises the bar for later ones. None is confirmed."""
     found = await _search(desk, given, generations=1, population=given.count, confirms=False)
-    patterns = await to_thread.run_sync(_patterns, [*found.finalists, *found.others])
+    results = await to_thread.run_sync(_results, [*found.finalists, *found.others])
     return {
-        "patterns": patterns,
+        "patterns": [each.pop("pattern") for each in results],
+        "results": results,
         "tokens_used": 0,
-        "count": len(patterns),
+        "count": len(results),
         "errors": [],
         "run_id": found.run.id,
         "market_trials": found.market_trials,
@@ -67,7 +68,7 @@ async def evolution_evolve_strategy(desk: Desk, given: Evolve) -> Json:
     """Search for a strategy. Trials count across runs, and finalists spend the newest 30% of the span for
     good. Most runs graduate nothing, and only the operator can promote a graduate."""
     found = await _search(desk, given, generations=given.generations, population=given.population_size)
-    listed = await to_thread.run_sync(_patterns, [*found.finalists, *found.others[:_GRAVES]])
+    listed = await to_thread.run_sync(_results, [*found.finalists, *found.others[:_GRAVES]])
     living = ("graduated", "unconfirmed")
     return _run(found.run) | {
         "per_generation": [
@@ -114,13 +115,16 @@ def _run(run: SearchSummary) -> Json:
     }
 
 
-def _patterns(candidates: list[Candidate]) -> list[Json]:
+def _results(candidates: list[Candidate]) -> list[Json]:
     from tradelore.adapters.tradememory.patterns import pattern_of
     from tradelore.core.research.backtest.strategy import Strategy
 
     return [
-        pattern_of(Strategy.parse(each.strategy))
-        | compact(each, "id", "description", "strategy", "origin")
-        | {"reason": each.fate and FATES[each.fate]}
+        {
+            "pattern_id": each.id,
+            "pattern": pattern_of(Strategy.parse(each.strategy)),
+            "cause": each.fate and FATES[each.fate],
+            **compact(each, "id", "description", "strategy"),
+        }
         for each in candidates
     ]

@@ -48,7 +48,7 @@ def _candidates(
     order = ranked(trials)
     yield from (("mutation", mirror(each.strategy)) for each in order[-_MIRRORED:])
     parents = [each.strategy for each in order[:_BREEDERS]] or plan.parents
-    deck = iter(openings(rng) if generation == 1 else ())
+    deck = openings(rng) if generation == 1 else []
     origin: Origin = "memory" if parents is plan.parents else "mutation"
     share = _REMEMBERED_SHARE if origin == "memory" else _MUTATED_SHARE
     while True:
@@ -56,4 +56,4 @@ def _candidates(
             fitter = min(rng.randrange(len(parents)), rng.randrange(len(parents)))
             yield origin, mutate(rng, parents[fitter], rng.choice(parents))
         else:
-            yield "grammar", next(deck, None) or invent(rng)
+            yield "grammar", deck.pop(0) if deck else invent(rng)
