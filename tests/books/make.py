@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.evolution.worlds import evolve, market
+from tests.loop.graduates import graduated
 from tests.loop.rig import Rig
 from tests.support import Clock, ask, execution, hours, load, load_fills, record, rising_candles, trade
 from tradelore import Book
@@ -21,6 +22,12 @@ from tradelore.core.operations.configuration import SET_ACCOUNT, SET_ALIAS, SetA
 from tradelore.core.operations.limits import RECORD_TRANSFER, TransferRequest
 from tradelore.core.operations.loop import APPROVE, AnswerRequest
 from tradelore.core.operations.policies import OBSERVE_POLICY, ObservePolicy
+from tradelore.core.operations.promotions import (
+    PROMOTE_GRADUATE,
+    WITHDRAW_GRADUATE,
+    PromoteRequest,
+    WithdrawRequest,
+)
 from tradelore.service import lattice
 from tradelore.service.books import open_book
 from tradelore.service.imports.sync import sync_once
@@ -81,6 +88,11 @@ def fill_book(service):
     rig = Rig(service, risk={"ask_above_stake": 0})
     service.call(APPROVE, AnswerRequest(id=rig.signal(symbols=["ADAUSDT"]).signal.id))
     rig.wait(seconds=1)
+    service.call(PROMOTE_GRADUATE, PromoteRequest(id=graduated(service, symbol="DOTUSDT")))
+    with service.writing() as work:
+        signalled = {"id": "g1", "promotion": log.size(work.session), "side": "long", "price": "100"}
+        work.record("graduate.signalled", signalled, provenance="paper")
+    service.call(WITHDRAW_GRADUATE, WithdrawRequest(id="g1"))
     book.halt(reason="news")
     ask(book, symbol="SOLUSDT", entry_price=10, stop_price=9)
     ask(book, symbol="XRPUSDT", hold_seconds=60)

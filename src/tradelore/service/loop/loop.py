@@ -32,6 +32,7 @@ from tradelore.service.loop.consulting import Consultation
 from tradelore.service.loop.judging import Brief
 from tradelore.service.loop.legs import Leg, Say
 from tradelore.service.loop.markets import CLOCK_SKEW, Markets
+from tradelore.service.loop.observing import Observer
 from tradelore.service.loop.ports import Analyst, Notify
 from tradelore.service.loop.runs import Mandate
 from tradelore.service.loop.signals import judged
@@ -79,6 +80,9 @@ class Loop:
         self._narrate = narrate
         self.legs = [make(self.say) for make in parts.legs]
         self.markets = Markets(service, self._settings, parts.detectors, partial(self.say, "detector"))
+        self._observer = Observer(
+            service, self.markets, self._mandate.provenance, partial(self.say, "observed")
+        )
         self.tally = Tally()
         self._bars: deque[Bars] = deque()
         self._signals: deque[Signal] = deque()
@@ -142,6 +146,7 @@ class Loop:
             while self._bars:
                 with self._alone(f"Candles of {self._bars[0].symbol} are left out"):
                     self._signals += self.markets.signals(self._bars[0], self.now)
+                    self._observer.note(self._bars[0])
                 self._bars.popleft()
             for row in due:
                 with self._alone(f"The approval of {row.id} cannot be acted on"):
@@ -156,6 +161,9 @@ class Loop:
                         self._judge(key, brief)
                     del self._briefs[key]
             self._beat()
+            for id, look in self._observer.due():
+                with self._alone(f"Graduate {id} is not observed"):
+                    look()
 
     @contextmanager
     def _alone(self, consequence: str) -> Iterator[None]:
@@ -225,6 +233,8 @@ class Loop:
             if self._controls.reset_at != before.reset_at:
                 self._load_equity(work)
             rows = stored.unsettled(work.session, self._mandate.account) if self._waiting else []
+            if self._bars:
+                self._observer.follow(work.session, work.now)
         self._waiting = {row.symbol_key for row in rows}
         if not self._controls.is_halted and (stop := stopped(self._drawdown_percent, self._settings.risk)):
             with self._service.writing() as work:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from tradelore.core.domain.errors import TradeloreError
 from tradelore.core.domain.symbols import canonical_symbol
-from tradelore.core.domain.values import to_microseconds
+from tradelore.core.domain.values import from_microseconds, to_microseconds
 from tradelore.core.domain.wording import count, duration
 from tradelore.core.ledger.canonical import fingerprint
 from tradelore.core.loop.messages import Bars, Reading, Tick
@@ -23,7 +23,7 @@ from tradelore.service.market import merged_rows
 from tradelore.service.service import Service
 from tradelore.service.shadows import follow
 from tradelore.store import candles
-from tradelore.store.contract import Row
+from tradelore.store.contract import Row, Session
 
 CLOCK_SKEW = timedelta(seconds=30)
 """How far another machine's clock may run ahead of ours."""
@@ -162,6 +162,15 @@ class Markets:
 
     def has_seen(self, signal: Signal) -> bool:
         return (canonical_symbol(signal.symbol), signal.seconds) in self._watches
+
+    def recent(self, session: Session, key: tuple[str, int], until: int) -> list[Candle]:
+        """The last bars that had closed by then, saved or not. Saving them early would end shadows early."""
+        known = {each.time: each for each in candles.before(session, *key, until + 1, LEAD_BARS)}
+        for _, closed_at, seconds, *prices in self._watches[key].unsaved if key in self._watches else ():
+            if closed_at <= until:
+                time = from_microseconds(closed_at - seconds * 1_000_000)
+                known.setdefault(time, Candle(time, *prices[:5]))
+        return sorted(known.values())[-LEAD_BARS:]
 
     def _primed(self, key: tuple[str, int], before: datetime) -> _Watch:
         with self._service.reading() as work:

@@ -1,0 +1,1 @@
+"""Several policies and analysts on the same signals."""
