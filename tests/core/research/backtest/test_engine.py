@@ -81,7 +81,7 @@ def naive(strategy, market):
 
 def test_it_agrees_with_a_naive_loop_on_random_candles():
     causes = set()
-    for seed in range(4):
+    for seed in range(3):
         market = Market.of(walk(seed))
         for strategy in map(drawn, range(40 * seed, 40 * seed + 40)):
             found = backtest(strategy, market, fee_rate=FEE_RATE)

@@ -15,7 +15,7 @@ from tradelore.core.market.regimes import WARM_UP_BARS
 from tradelore.core.market.shadow import DEFAULT_BARS
 from tradelore.core.research.backtest.features import FIELDS, feature
 from tradelore.core.research.backtest.market import Bars, Flags, Floats, Market
-from tradelore.core.research.backtest.result import Backtest
+from tradelore.core.research.backtest.result import CAUSES, Backtest
 from tradelore.core.research.backtest.search import best, last_bars, worst
 from tradelore.core.research.backtest.strategy import Condition, Strategy
 
@@ -60,12 +60,9 @@ def backtest(
         # Judged as the search judged it, so that rounding cannot set the two apart.
         standing = np.where(peak - low >= trail[taken], np.maximum(peak - trail[taken], low), -np.inf)
         standing = np.maximum(standing, stop)
-    columns = (standing, target, way * market.open[last], low, high)
-    touches = list(map(first_touch, *(each.tolist() for each in columns)))
-    cause = np.array([touch[0] if touch else "time" for touch in touches], dtype="U6")
-    price = way * np.array([touch[1] if touch else np.nan for touch in touches])
-    cause[(cause == "stop") & (standing > stop) & (peak > way * market.close[signal])] = "trail"
-    cause[(cause == "time") & (last < due)] = "end"
+    price, is_stop, is_target = _fills(standing, target, way * market.open[last], low, high)
+    has_trailed = (standing > stop) & (peak > way * market.close[signal])
+    cause = np.select([is_stop & has_trailed, is_stop, is_target, last == due], [0, 1, 2, 3], 4)
     return Backtest(
         strategy=strategy,
         market=market,
@@ -74,9 +71,9 @@ def backtest(
         end=end,
         signal_bar=signal,
         exit_bar=last,
-        exit_price=np.where(np.isnan(price), market.close[last], price),
+        exit_price=np.where(is_stop | is_target, way * price, market.close[last]),
         stop_price=np.where(np.isinf(stop), np.nan, way * stop),
-        cause=cause,
+        cause=np.array(CAUSES)[cause],
     )
 
 
@@ -112,6 +109,17 @@ def _orders(strategy: Strategy, market: Market, start: int, end: int) -> tuple[B
     return signal[fills], stop[fills], target[fills]
 
 
+def _fills(
+    stop: Floats, target: Floats, open: Floats, low: Floats, high: Floats
+) -> tuple[Floats, Flags, Flags]:
+    """Each exit's price, and whether it is a stop or a target. Only bars that touch one cost a call."""
+    touches = (low <= stop) | (high >= target)
+    found = map(first_touch, *(each[touches].tolist() for each in (stop, target, open, low, high)))
+    price = np.full(len(stop), np.nan)
+    price[touches] = [touch[1] for touch in found if touch]
+    return price, price < target, price == target
+
+
 def _rounded(prices: Floats) -> Floats:
     """To as many digits as the loop gives an order's prices."""
     scale = 10.0 ** (_PRICE_DIGITS - 1 - np.floor(np.log10(np.maximum(np.abs(prices), 1e-30))))
@@ -121,7 +129,8 @@ def _rounded(prices: Floats) -> Floats:
 
 def _one_at_a_time(signal: Bars, last: Bars) -> Bars:
     following, taken, place = signal.searchsorted(last).tolist(), [], 0
-    while place < len(following):
+    signals = len(following)
+    while place < signals:
         taken.append(place)
         place = following[place]
     return np.array(taken, dtype=np.int64)

@@ -15,6 +15,7 @@ from tradelore.core.research.backtest.market import Bars, Floats, Market
 from tradelore.core.research.backtest.strategy import Strategy
 
 STAKE = Decimal(1000)
+CAUSES = ("trail", "stop", "target", "time", "end")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

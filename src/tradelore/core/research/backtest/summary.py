@@ -10,7 +10,7 @@ from tradelore.core.domain.wording import count
 from tradelore.core.market.regimes import WARM_UP_BARS
 from tradelore.core.research.backtest.features import feature
 from tradelore.core.research.backtest.market import Floats
-from tradelore.core.research.backtest.result import Backtest
+from tradelore.core.research.backtest.result import CAUSES, Backtest
 
 CAVEAT = "One backtest is no evidence of an edge: the more rules you try, the better the best one looks."
 
@@ -45,7 +45,6 @@ def summarise(found: Backtest) -> Summary:
     lost, deviation = -results[results < 0].sum(), daily.std(ddof=1) if len(daily) > 1 else 0
     days_a_year = len(daily) / market.years(found.start, found.end)
     breaks = np.flatnonzero(np.concatenate(([True], results >= 0, [True])))
-    causes, counts = np.unique(found.cause, return_counts=True)
     return Summary(
         symbol=market.symbol,
         seconds=int(market.timeframe.total_seconds()),
@@ -62,7 +61,7 @@ def summarise(found: Backtest) -> Summary:
         max_drawdown=float((np.maximum.accumulate(curve) - curve).max()),
         mean_bars_held=_mean((found.exit_bar - found.signal_bar).astype(float)),
         longest_losing_streak=int(np.diff(breaks).max()) - 1,
-        exits=dict(zip(causes.tolist(), counts.tolist(), strict=True)),
+        exits={cause: trades for cause in CAUSES if (trades := int((found.cause == cause).sum()))},
     )
 
 
