@@ -77,3 +77,8 @@ def test_what_could_be_misread_is_refused(read, lines, problem):
 def test_columns_are_candidates_and_rows_of_one_date_are_added(read):
     track = read(["date,SMA 20,50", "2024-01-01,1,2", "2024-01-01,3,-4", "2024-01-02,-5,6"])
     assert (track.names, track.returns.tolist()) == (["SMA 20", "50"], [[4, -2], [-5, 6]])
+
+
+def test_a_first_row_that_is_left_out_is_noted(read):
+    assert read(["date,return", "2023-12-31,", *DATED]).notes == ["1 row without a number left out."]
+    assert "taken as the header" in read(["approx 0.01", *RETURNS]).notes[0]

@@ -128,14 +128,15 @@ def _first_data(rows: Sequence[Row]) -> int | None:
         figures = [cell for cell in cells if _is_figure(cell)]
         has_numbers = 2 * len(figures) > len(cells) and not _BLANK.issuperset(map(str.lower, figures))
         is_dated = any(cells[1:]) and _DATE.match(cells[0])
-        if is_dated or (has_numbers and not _is_header(cells) and not _is_title(cells, rows[place + 1 :])):
+        if is_dated or (has_numbers and not _is_header(cells) and not _is_title(rows, place)):
             return place
     return None
 
 
-def _is_title(cells: Sequence[str], below: Sequence[Row]) -> bool:
+def _is_title(rows: Sequence[Row], place: int) -> bool:
     """Such as the date of an export, alone above a wider table."""
-    return bool(below and _DATE.match(cells[0]) and any(below[-1][1][1:]))
+    is_headed = place > 0 and any(rows[place - 1][1][1:])
+    return bool(not is_headed and _DATE.match(rows[place][1][0]) and any(rows[-1][1][1:]))
 
 
 def _is_header(cells: Sequence[str]) -> bool:
@@ -153,6 +154,8 @@ def _headed(source: Source, rows: Sequence[Row]) -> tuple[list[str], Sequence[Ro
     above = [cells for _, cells in rows[:start] if not all(cell.lower() in _BLANK for cell in cells)]
     width = len(rows[start][1])
     names = above[-1] if above else [""] * width
+    if len(names) == 1 and re.search(r"\d[.,]\d", names[0]):
+        source.assume(f"{shown(names[0])} was taken as the header, and not as a number.")
     for number, cells in rows[start:]:
         if len(cells) != len(names):
             raise source.error(misfit(len(cells), len(names), ","), f"row {number}")
