@@ -13,6 +13,9 @@ from tradelore.core.gate.policy import Policy
 from tradelore.core.gate.rules import expectancy, halted, loss_count, minimum_stake, plan
 from tradelore.core.gate.verdict import Action, Cap
 
+MEMORY_RULES = (expectancy.NAME, loss_count.NAME)
+"""The rules that go by a setup's past results."""
+
 
 @dataclass(frozen=True, slots=True)
 class Ruling:

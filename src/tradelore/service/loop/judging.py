@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from tradelore.core.domain.orders import OrderEvent
 from tradelore.core.domain.values import UNKNOWN
 from tradelore.core.domain.wire import to_wire
+from tradelore.core.gate.decide import MEMORY_RULES
 from tradelore.core.gate.explain import explain
 from tradelore.core.gate.limits import MAX_RESERVATION_SECONDS
-from tradelore.core.gate.rules import expectancy, loss_count
 from tradelore.core.ledger.canonical import fingerprint
 from tradelore.core.loop.analysis import Analysis, Proposal
 from tradelore.core.loop.orders import Terms
@@ -35,7 +35,6 @@ from tradelore.store import configuration, log, trades
 from tradelore.store.log import Draft
 from tradelore.store.loop import SignalRow
 
-_MEMORY_RULES = (expectancy.NAME, loss_count.NAME)
 _RATIONALE = trades.COLUMNS.index("rationale")
 _DAY_SECONDS = 86_400
 _GRACE = 30_000_000
@@ -149,7 +148,7 @@ def _look(work: Work, request: GateRequest, granted: Decimal | None) -> tuple[Ga
     intent = intent_of(work, request, in_force)[0]
     live = in_force._replace(policies={"live": in_force.policy})
     recollection, ruling = judge_in_book(work.session, intent, live, work.now)["live"]
-    hard = min((cap.factor for cap in ruling.caps if cap.rule not in _MEMORY_RULES), default=1.0)
+    hard = min((cap.factor for cap in ruling.caps if cap.rule not in MEMORY_RULES), default=1.0)
     sentence = explain(intent, recollection, ruling, in_force.policy).sentence
     view = GateView(ruling.stake_factor, "memory" if ruling.stake_factor < hard else "limits", sentence)
     if granted is not None and granted < cut(intent.stake, view.factor):

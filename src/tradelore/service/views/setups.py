@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 from tradelore.core.domain import validation as checked
 from tradelore.core.domain.values import UNKNOWN, Provenance, Side, one_of
-from tradelore.core.gate.rules import expectancy, loss_count
+from tradelore.core.gate.decide import MEMORY_RULES
 from tradelore.core.operations.beliefs import Belief, BeliefsRequest
 from tradelore.core.operations.gate import GateRequest
 from tradelore.core.operations.operation import MAX_PAGE, Offset, Request
@@ -162,7 +162,7 @@ def _cut(work: Work, episodes: "Episodes", belief: Belief) -> Cut | None:
     factors = (
         0.0 if cap.reason and cap.reason.code == "probe" else cap.factor
         for cap in ruling.caps
-        if cap.rule in (expectancy.NAME, loss_count.NAME)
+        if cap.rule in MEMORY_RULES
     )
     factor = min(factors, default=1.0)
     return Cut(symbol, factor) if factor < 1 else None

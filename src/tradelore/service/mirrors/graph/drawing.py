@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 from tradelore.core.domain.symbols import canonical_signal, canonical_symbol
 from tradelore.core.domain.values import UNKNOWN
-from tradelore.core.gate.rules import expectancy, loss_count
+from tradelore.core.gate.decide import MEMORY_RULES
 from tradelore.service.mirrors.graph.model import Part, key_of
 from tradelore.store import configuration, graph, log
 from tradelore.store.contract import Session
 from tradelore.store.graph import Consult, TradeKey, TradeRow
 
-_MEMORY_RULES = (expectancy.NAME, loss_count.NAME)
 _PAGE = 1000
 
 
@@ -148,7 +147,7 @@ def _decided(consult: Consult) -> dict[str, Any]:
     if event := consult.verdict:
         body, intent = event.body, event.body["intent"]
         caps = sorted((cap for cap in body["caps"] if cap["reason"]), key=lambda cap: cap["factor"])
-        is_limited = any(not cap["factor"] and cap["rule"] not in _MEMORY_RULES for cap in caps)
+        is_limited = any(not cap["factor"] and cap["rule"] not in MEMORY_RULES for cap in caps)
         decided = {
             **{name: body[name] for name in ("action", "stake_factor", "sentence")},
             **{name: intent[name] for name in ("account", "currency", "confidence")},
