@@ -31,6 +31,7 @@ ID, ACCOUNT, SYMBOL, SIDE, SIGNAL, STATUS, OPENED_AT, CLOSED_AT, KNOWN_AT = map(
     ("id", "account", "symbol", "side", "signal", "status", "opened_at", "closed_at", "known_at"),
 )
 CURRENCY, VOLATILITY, TREND, INTENT_ID = map(COLUMNS.index, ("currency", "volatility", "trend", "intent_id"))
+_PNL_R, _NET_RETURN = map(COLUMNS.index, ("pnl_r", "net_return"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,18 +104,34 @@ def find(session: Session, account: str, id: str) -> StoredTrade | None:
 
 
 def with_ids(session: Session, account: str, ids: Sequence[str]) -> Iterator[StoredTrade]:
-    sql = f"{_SELECT} WHERE account = ? AND id IN ({marks(len(ids))})"
-    return _with_texts(session, iter(session.all(sql, (account, *ids))))
+    return _with_texts(session, iter(_rows_with_ids(session, account, ids)))
 
 
 def with_keys(session: Session, keys: Sequence[tuple[str, str]]) -> list[StoredTrade]:
     """The trades of these accounts and ids, in the same order. At most 1,000."""
+    return list(_with_texts(session, iter(_rows_with_keys(session, keys))))
+
+
+def with_results(session: Session, keys: Sequence[tuple[str, str]]) -> list[Trade]:
+    """The `trade` of each that `with_keys` gives, built once instead of twice."""
+    rows = [list(row) for row in _rows_with_keys(session, keys)]
+    for row in rows:
+        row[_PNL_R], row[_NET_RETURN] = row[-3:-1]
+    texts = log.texts(session, FORMAT.text_ids(rows))
+    return [FORMAT.decode(row, texts) for row in rows]
+
+
+def _rows_with_keys(session: Session, keys: Sequence[tuple[str, str]]) -> list[Row]:
     found = {
-        (account, stored.stated.id): stored
+        (account, row[ID]): row
         for account in {account for account, _ in keys}
-        for stored in with_ids(session, account, [id for owner, id in keys if owner == account])
+        for row in _rows_with_ids(session, account, [id for owner, id in keys if owner == account])
     }
     return [found[key] for key in keys if key in found]
+
+
+def _rows_with_ids(session: Session, account: str, ids: Sequence[str]) -> list[Row]:
+    return session.all(f"{_SELECT} WHERE account = ? AND id IN ({marks(len(ids))})", (account, *ids))
 
 
 def added_to_on(session: Session, account: str, intent_id: str) -> StoredTrade | None:

@@ -138,9 +138,9 @@ class Episodes:
         """By currency, exact to twelve decimal places."""
         rows, totals = rows_of(mask), {}
         currencies, wholes, fractions = self.currency[rows], self.pnl_whole[rows], self.pnl_fraction[rows]
-        is_one = len(currencies) and currencies.min() == currencies.max()
+        is_one = len(currencies) and not np.count_nonzero(currencies != currencies[0])
         for code in currencies[:1] if is_one else np.unique(currencies):
-            own = rows_of(currencies == code)
+            own = slice(None) if is_one else rows_of(currencies == code)
             totals[self.labels.names[code]] = exact(wholes[own].sum(), fractions[own].sum())
         return dict(sorted(totals.items()))
 
@@ -150,7 +150,7 @@ COLUMNS = tuple(field.name for field in fields(Episodes) if field.name != "label
 
 def rows_of(mask: Mask) -> Rows:
     """Indexing by a mask is slow, and a slice copies nothing."""
-    return slice(None) if mask.all() else np.flatnonzero(mask)
+    return slice(None) if np.count_nonzero(mask) == len(mask) else mask.nonzero()[0]
 
 
 def exact(whole: SupportsInt, fraction: SupportsInt) -> Decimal:

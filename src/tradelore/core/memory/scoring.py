@@ -4,7 +4,7 @@ Similarity spans the widest range, so that a match is not lost among newer trade
 The ranking is biased on purpose, so nothing is ever estimated from it.
 """
 
-from functools import reduce
+from functools import cache, reduce
 from math import ceil
 from operator import mul
 from typing import NamedTuple
@@ -45,17 +45,19 @@ class Ranked(NamedTuple):
 def ranked(episodes: Episodes, candidates: Mask, cue: Cue, order: Order, limit: int) -> list[Ranked]:
     rows = rows_of(candidates)
     pnl, typical = episodes.pnl[rows], _typical_sizes(episodes, rows)
-    scores = np.empty(len(pnl))
+    scores = np.empty(0 if order == "worst" else len(pnl))  # That order reads none.
     for start in range(0, len(scores), _BLOCK):
         block = slice(start, start + _BLOCK)
         factors = _factors(episodes, block if isinstance(rows, slice) else rows[block], typical, cue)
         scores[block] = reduce(mul, factors)
     places = np.array(_places(scores, pnl, order, limit), np.int64)
     best = places if isinstance(rows, slice) else rows[places]
-    shown = np.column_stack(np.broadcast_arrays(*_factors(episodes, best, typical, cue))).tolist()
+    shown = np.empty((len(best), len(Factors.__slots__)))
+    for place, factor in enumerate(_factors(episodes, best, typical, cue)):
+        shown[:, place] = factor
     return [
-        Ranked(row, score, Factors(*factors))
-        for row, score, factors in zip(best.tolist(), scores[places].tolist(), shown, strict=True)
+        Ranked(row, reduce(mul, factors), Factors(*factors))
+        for row, factors in zip(best.tolist(), shown.tolist(), strict=True)
     ]
 
 
@@ -97,9 +99,10 @@ def _best_of(values: Floats, mask: Mask, limit: int) -> list[int]:
 def _best(values: Floats, limit: int) -> list[int]:
     """Highest first, and of equals the newest. The newest few set a bar that spares sorting the rest."""
     newest = values[-_BLOCK:]
-    places = np.flatnonzero(values >= _least_of_best(newest, limit))
-    places = places[values[places] >= _least_of_best(values[places], limit)]
-    return [int(place) for place in places[np.argsort(values[places], kind="stable")][: -limit - 1 : -1]]
+    (places,) = (values >= _least_of_best(newest, limit)).nonzero()
+    if len(places) > limit:
+        places = places[values[places] >= _least_of_best(values[places], limit)]
+    return [int(place) for place in places[values[places].argsort(kind="stable")][: -limit - 1 : -1]]
 
 
 def _least_of_best(values: Floats, limit: int) -> float:
@@ -144,9 +147,14 @@ def _similarity(episodes: Episodes, rows: Rows, cue: Cue) -> Floats | float:
 def _agreement(episodes: Episodes, column: SmallCodes, wanted: str) -> Floats | float:
     if wanted == UNKNOWN:
         return 1.0
-    by_code = np.full(np.iinfo(column.dtype).max, MISMATCH)
-    by_code[[episodes.labels.code(UNKNOWN), episodes.labels.code(wanted)]] = UNKNOWN_MATCH, 1.0
-    return by_code.take(column)
+    return _by_code(episodes.labels.code(UNKNOWN), episodes.labels.code(wanted)).take(column)
+
+
+@cache
+def _by_code(unknown: int, wanted: int) -> Floats:
+    agreements = np.full(np.iinfo(np.int8).max, MISMATCH)
+    agreements[[unknown, wanted]] = UNKNOWN_MATCH, 1.0
+    return agreements
 
 
 def _graded(share: Floats) -> Floats:

@@ -31,7 +31,7 @@ def recall(work: Work, request: RecallRequest) -> Recall:
         }
         overall = scoring.base_rate(episodes, setup)
         regime = None if volatility == trend == UNKNOWN else scoring.base_rate(episodes, in_regime)
-    closed = [each.trade for each in trades.with_keys(work.session, list(found)) if each.stated.is_finished]
+    closed = [each for each in trades.with_results(work.session, list(found)) if each.is_finished]
     shown = (
         Episode(
             trade=each.trade,
