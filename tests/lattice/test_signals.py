@@ -153,6 +153,14 @@ def test_a_wrong_frame_is_refused_with_its_cause(bars, name, problem):
         read(write(bars, name))
 
 
+@pytest.mark.parametrize(
+    "name", ["us30_d1.csv", "US30-1d.csv", "US30 D1.csv", "US30_D1(1).csv", "Copy of US30_D1.mx.csv"]
+)
+def test_a_renamed_frame_is_the_same_series(name):
+    run("process", write([sell(1)], name))
+    assert ask("analyze", "-i", "US30", "-t", "d1")["count"] == 1
+
+
 def test_import_points_to_lattice_process():
     with pytest.raises(InputError, match="`tradelore lattice process`"):
         read_history(write([sell(1)]))

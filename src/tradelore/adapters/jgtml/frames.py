@@ -40,7 +40,9 @@ from tradelore.core.lattice.signals import (
 
 MAX_BARS = 1_000_000
 
-_NAME = re.compile(r"(.+?)[_-](mi1|min1|[mHDWM][0-9]{1,2})(?:[._ -].*)?")
+_NAME = re.compile(
+    r"(?:Copy of )?(.+?)[_ -](mi1|min1|[mMhHdDwW][0-9]{1,2}|[0-9]{1,2}[mMhHdDwW])(?:[._ (-].*)?"
+)
 _PAIR = re.compile(r"[A-Z]{3,4}-[A-Z]{3}")
 _MARKS = ("fdbb", "fdbs", "fdb", "target")
 _WORDS = {"true": 1.0, "false": 0.0, "nan": None}
@@ -101,10 +103,15 @@ def _named(source: Source, instrument: str | None, timeframe: str | None) -> tup
         return (
             instrument
             or parse_instrument(name[1].replace("-", "/") if _PAIR.fullmatch(name[1]) else name[1]),
-            timeframe or parse_timeframe(re.sub("^min?", "m", name[2])),
+            timeframe or parse_timeframe(_as_jgtml_spells(name[2])),
         )
     except ValueError as error:
         raise source.error(f"{error}; {advice}") from None
+
+
+def _as_jgtml_spells(timeframe: str) -> str:
+    """A candle file has 4h for H4."""
+    return timeframe[-1] + timeframe[:-1] if timeframe[0].isdigit() else re.sub("^min?", "m", timeframe)
 
 
 def _bars(header: Header, options: Options) -> dict[int, _Marked | None]:

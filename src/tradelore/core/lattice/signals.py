@@ -30,7 +30,7 @@ TYPES: dict[str, tuple[str, ...]] = {
 MAX_INSTRUMENT_CHARACTERS = 40
 
 _UNITS = {"m": DAY // 1440, "H": DAY // 24, "D": DAY, "W": 7 * DAY, "M": 31 * DAY}
-_TIMEFRAME = re.compile(r"[mHDW][1-9][0-9]?|M1")
+_TIMEFRAME = re.compile(r"[mHDWhdw][1-9][0-9]?|M1")
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +150,7 @@ def parse_timeframe(value: object) -> str:
             f"{shown(value)} is not a timeframe like m15, H4, D1 or W1; case matters, as m1 is a minute and "
             "M1 a month"
         )
-    return value
+    return value if value[0] == "m" else value.upper()
 
 
 def longest(timeframe: str) -> int:
