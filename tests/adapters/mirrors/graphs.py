@@ -42,7 +42,9 @@ def mirror(new_mirror):
 
 def held(mirror):
     """Lists, so that a duplicate shows."""
-    nodes = mirror.server.read("MATCH (n) WHERE NOT n:Cursor RETURN labels(n)[0], n.key, properties(n)")
+    nodes = mirror.server.read(
+        "MATCH (n) WHERE NOT n:TradeloreCursor RETURN labels(n)[0], n.key, properties(n)"
+    )
     edges = mirror.server.read("MATCH (a)-[e]->(b) RETURN type(e), a.key, b.key, id(e)")
     return _sorted([(label, key, dict(stated)) for label, key, stated in nodes], [each[:3] for each in edges])
 

@@ -251,3 +251,10 @@ def test_a_redacted_text_is_erased_and_a_late_follower_cannot_bring_it_back(serv
     assert mirror.cursor() == after
     assert "hunter2" not in str(held(mirror))
     assert "kept" in str(held(mirror))
+
+
+def test_the_servers_logs_of_queries_get_no_text(falkordb, new_mirror):
+    slow = "UNWIND range(1, 500000) AS n RETURN count($text)"
+    new_mirror(name="logged").server.write(slow, {"text": "hunter2"})
+    logs = str([falkordb.run("GRAPH.SLOWLOG", "logged"), falkordb.run("SLOWLOG", "GET")])
+    assert (slow in logs, "hunter2" in logs) == (True, False)

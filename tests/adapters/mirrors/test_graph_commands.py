@@ -64,6 +64,15 @@ def test_no_memory_is_told_from_no_server_no_setting_and_no_book(run, served, bo
     assert "set TRADELORE_GRAPH_URL" in run(*RECALL)[2]
 
 
+def test_a_rebuild_spares_a_users_own_graph(run, served, losses, falkordb, monkeypatch):
+    monkeypatch.setenv("TRADELORE_GRAPH_NAME", "theirs")
+    falkordb.run("GRAPH.QUERY", "theirs", "CREATE (:Signal {type: 'mine'})")
+    for flags in ((), ("--watch",)):
+        code, out, _ = run("mirrors", "sync", "--rebuild", *flags)
+        assert (code, "name another graph" in out) == (1, True)
+    assert falkordb.run("GRAPH.QUERY", "theirs", "MATCH (n) RETURN n.type")[1] == [[b"mine"]]
+
+
 def test_a_query_only_reads(run, served, losses):
     for query in (
         "MATCH (n) DETACH DELETE n",

@@ -37,8 +37,8 @@ catch_up(settings.open_book(), graph_mirror(settings.values), go_on=lambda lag: 
 
 @pytest.fixture
 def busy(service, book, monkeypatch):
-    monkeypatch.setattr(changes, "BATCH", 5)
-    for number in range(60):
+    monkeypatch.setattr(changes, "BATCH", 4)
+    for number in range(24):
         record(book, trade(number, 1, intent_id=ask(book).intent_id))
     return service
 
@@ -47,7 +47,7 @@ def busy(service, book, monkeypatch):
 def test_a_server_killed_mid_sync_is_caught_up_with_or_without_its_data(busy, new_mirror, keeps):
     with falkordb_server("--appendonly", keeps, "--appendfsync", "always") as server:
         mirror, killer = new_mirror(server), threading.Timer(0.005, server.stop)
-        behind = catch_up(busy, mirror, go_on=lambda lag: lag > 100)
+        behind = catch_up(busy, mirror, go_on=lambda lag: lag > 40)
         killer.start()
         with pytest.raises(BrokerError, match="TRADELORE_GRAPH_URL"):
             catch_up(busy, mirror)
@@ -75,7 +75,7 @@ def test_a_follower_killed_mid_sync_leaves_no_gap_or_duplicate(busy, location, f
         assert all(child.stdout.readline() for _ in range(5))
         child.kill()
     mirror = new_mirror(name="killed")
-    assert 0 < lag(busy, mirror) < 120
+    assert 0 < lag(busy, mirror) < 48
     catch_up(busy, mirror)
     assert held(mirror) == exported(busy)
 
@@ -88,12 +88,12 @@ def test_two_followers_at_once_write_each_thing_once(busy, new_mirror):
 
 
 def test_a_large_import_is_taken_in_pages(service, mirror):
-    load(service, [trade(number) for number in range(2100)])
+    load(service, [trade(number) for number in range(2001)])
     counts = []
     while catch_up(service, mirror, seconds=0):
         counts += mirror.server.read("MATCH (t:Trade) RETURN count(t)")[0]
     assert counts == [1000, 2000]
-    assert mirror.server.read("MATCH (:Decision)-[:RESULTED_IN]->(t) RETURN count(t)") == [[2100]]
+    assert mirror.server.read("MATCH (:Decision)-[:RESULTED_IN]->(t) RETURN count(t)") == [[2001]]
 
 
 def test_a_frozen_server_times_out_and_the_gate_goes_on(busy, book, falkordb, new_mirror, monkeypatch):
@@ -119,13 +119,16 @@ def test_the_graph_of_another_book_or_program_is_refused_untouched(busy, mirror,
     catch_up(busy, mirror)
     with closing(opened(str(tmp_path / "other.db"))) as other:
         load(other, [trade(1)])
-        with pytest.raises(ConflictError, match="another book"):
+        with pytest.raises(ConflictError, match=r"another book.*sync graph --rebuild"):
             catch_up(other, mirror)
     assert held(mirror) == exported(busy)
     theirs = new_mirror()
-    theirs.server.write("CREATE (:Person)", {})
-    with pytest.raises(ConflictError, match="not a book's"):
-        catch_up(busy, theirs)
+    theirs.server.write("CREATE (:Cursor), (:Trade {key: 1})", {})
+    mirror.server.write("CREATE (:Trade {id: 'mine'})", {})
+    for refused in (lambda: catch_up(busy, theirs), theirs.clear, mirror.clear):
+        with pytest.raises(ConflictError, match="not a book's"):
+            refused()
+    assert (len(held(theirs)[0]), lag(busy, mirror)) == (2, 0)
 
 
 def test_errors_name_the_cause_and_never_the_password(service, new_mirror):

@@ -76,6 +76,8 @@ def _keep_up(
 
     def once() -> int:
         nonlocal reached, quiet
+        if not service.store.exists():  # It would read as a throwaway book, and claim the mirror for that.
+            return 0
         size, quiet = last_sequence(service), quiet + pause
         if reached is not None and quiet < _CHECK_SECONDS and not is_concerned(service, mirror, reached):
             reached = size

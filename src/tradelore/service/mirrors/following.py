@@ -39,11 +39,11 @@ class Cursor:
         return msgspec.json.encode(self).decode()
 
     @classmethod
-    def decode(cls, text: str | bytes | None) -> Self:
+    def decode(cls, text: str | bytes | None, mirror: str) -> Self:
         try:
             return cls() if text is None else msgspec.json.decode(text, type=cls)
         except msgspec.MsgspecError:
-            raise ConflictError("its cursor is damaged; run `tradelore mirrors sync --rebuild`") from None
+            raise ConflictError(f"its cursor is damaged; run {_rebuild(mirror)}") from None
 
 
 class Step(NamedTuple, Generic[B]):
@@ -74,7 +74,7 @@ class Mirror(Protocol[B]):
     def erase(self, text_ids: Sequence[int]) -> None: ...
 
     def clear(self) -> None:
-        """The cursor first, then all else that is ours."""
+        """The cursor first, then all else that is ours, and nothing that is not."""
 
     def close(self) -> None: ...
 
@@ -83,7 +83,7 @@ def lag(service: Service, mirror: Mirror[Any]) -> int:
     """In events."""
     cursor = mirror.cursor()
     with service.reading() as work:
-        return _size_of_its_log(work.session, cursor) - cursor.sequence
+        return _size_of_its_log(work.session, mirror, cursor) - cursor.sequence
 
 
 def catch_up(
@@ -104,7 +104,7 @@ def catch_up(
     while True:
         before = mirror.cursor()
         with service.reading() as work:
-            size = _size_of_its_log(work.session, before)
+            size = _size_of_its_log(work.session, mirror, before)
         is_late = deadline is not None and time.monotonic() > deadline
         is_stopped = not is_first and (not go_on(size - before.sequence) or is_late)
         if is_stopped or min(before.sequence, before.seen) >= goal:
@@ -132,12 +132,17 @@ def _step(service: Service, mirror: Mirror[Any], before: Cursor) -> None:
     mirror.write(step.batch, before, Cursor(sequence=step.sequence, place=step.place, seen=seen, root=root))
 
 
-def _size_of_its_log(session: Session, cursor: Cursor) -> int:
+def _size_of_its_log(session: Session, mirror: Mirror[Any], cursor: Cursor) -> int:
     """Nothing is cleared unasked, since the mirror may be another book's."""
     size = log.size(session)
     if cursor.seen and (cursor.seen > size or log.root(session, cursor.seen).hex() != cursor.root):
         raise ConflictError(
             "it follows another book, or this one before it was restored; name another place for it, "
-            "or replace what it holds with `tradelore mirrors sync --rebuild`"
+            f"or replace what it holds with {_rebuild(mirror.name)}"
         )
     return size
+
+
+def _rebuild(mirror: str) -> str:
+    """Without its name, the other mirror would be cleared too."""
+    return f"`tradelore mirrors sync {mirror} --rebuild`"

@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from tradelore.adapters.mirrors.graph.server import Server
 
 _WITH_TEXT = [label for label, properties in NODES.items() if "rationale" in properties]
-_INDEXES = (
-    *((label, "key") for label in NODES),
-    *((label, "rationale_id") for label in _WITH_TEXT),
-    *(("Trade", "setup"), ("Signal", "type"), ("Pair", "symbol"), ("Regime", "vol_bucket")),
+_INDEXED = ("rationale_id", "setup", "type", "vol_bucket")
+_INDEXES = {label: ["key", *(name for name in _INDEXED if name in NODES[label])] for label in NODES}
+_INDEXES["Pair"].append("symbol")
+_UNCLAIMED = "MATCH (n) WITH n LIMIT 1 OPTIONAL MATCH (c:TradeloreCursor) WITH c WHERE c IS NULL RETURN 1"
+_FOREIGN = (
+    f"MATCH (n) WHERE NOT n:TradeloreCursor AND (n.key IS NULL OR NOT (n:{' OR n:'.join(NODES)})) "
+    "RETURN 1 LIMIT 1"
 )
 
 
@@ -44,16 +47,10 @@ class GraphMirror:
         self.server = server
 
     def cursor(self) -> Cursor:
-        if found := self.server.read("MATCH (c:Cursor) RETURN c.value"):
-            return Cursor.decode(found[0][0])
+        if found := self.server.read("MATCH (c:TradeloreCursor) RETURN c.value"):
+            return Cursor.decode(str(found[0][0]), self.name)
         # Asked in one query, since another follower may have begun in the meantime.
-        if self.server.read(
-            "MATCH (n) WITH n LIMIT 1 OPTIONAL MATCH (c:Cursor) WITH c WHERE c IS NULL RETURN 1"
-        ):
-            raise ConflictError(
-                f"it holds nodes that are not a book's; name another graph in {variable('graph_name')}, "
-                "or replace what it holds with `tradelore mirrors sync --rebuild`"
-            )
+        self._refuse_if(_UNCLAIMED)
         return Cursor()
 
     def read(self, work: Work, after: int, place: str | None) -> Step[Part]:
@@ -61,16 +58,18 @@ class GraphMirror:
 
     def write(self, batch: Part, before: Cursor, after: Cursor) -> None:
         if before == Cursor():
-            for label, name in _INDEXES:
-                self.server.index(label, name)
-            self.server.write("MERGE (c:Cursor) ON CREATE SET c.value = $empty", {"empty": before.encode()})
+            self.server.index(_INDEXES)
+            claim = "MERGE (c:TradeloreCursor) ON CREATE SET c.value = $empty"
+            self.server.write(claim, {"empty": before.encode()})
         steps, lists = [], {}
         for number, (step, rows) in enumerate(_steps(batch)):
             if rows:
                 steps.append(f"CALL {{ UNWIND $rows{number} AS row {step} }}")
                 lists[f"rows{number}"] = rows
         steps += _SWEEP if steps else []
-        query = " WITH c ".join(["MATCH (c:Cursor) WHERE c.value = $before", *steps, "SET c.value = $after"])
+        query = " WITH c ".join(
+            ["MATCH (c:TradeloreCursor) WHERE c.value = $before", *steps, "SET c.value = $after"]
+        )
         self.server.write(query, {"before": before.encode(), "after": after.encode(), **lists})
 
     def erase(self, text_ids: Sequence[int]) -> None:
@@ -81,10 +80,20 @@ class GraphMirror:
             )
 
     def clear(self) -> None:
+        """The whole graph goes, so all of it must be ours."""
+        self._refuse_if(_UNCLAIMED)
+        self._refuse_if(_FOREIGN)
         self.server.drop()
 
     def close(self) -> None:
         self.server.close()
+
+    def _refuse_if(self, query: str) -> None:
+        if self.server.read(query):
+            raise ConflictError(
+                "it holds nodes that are not a book's, and is left as it is; "
+                f"name another graph in {variable('graph_name')}"
+            )
 
 
 def _steps(part: Part) -> Iterator[tuple[str, Sequence[Any]]]:

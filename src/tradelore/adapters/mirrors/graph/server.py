@@ -1,6 +1,7 @@
 """One graph on a FalkorDB server. Each call has a deadline, and none is tried twice."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import isfinite
@@ -19,6 +20,9 @@ QUERY_SECONDS = 10.0
 _CONNECT_SECONDS = 3.0
 _PATIENCE = 1.5
 """The socket waits this much longer than the query may run, so that the server's own refusal comes first."""
+_PADDING = {"padding": " " * 2048}
+"""The slow log and the telemetry stream keep this much of the parameters, where no redaction would reach."""
+_BUILDING = "CALL db.indexes() YIELD status WHERE status <> 'OPERATIONAL' RETURN 1"
 _NO_GRAPH = "empty key"
 _NOT_PARSED = "Invalid input"
 
@@ -58,11 +62,17 @@ class Server:
 
     def write(self, query: str, parameters: dict[str, Any]) -> None:
         with self._reported():
-            self._graph().query(query, parameters, _milliseconds())
+            self._graph().query(query, _PADDING | parameters, _milliseconds())
 
-    def index(self, label: str, name: str) -> None:
-        with self._reported(unless="already indexed"):
-            self._graph().query(f"CREATE INDEX FOR (n:{label}) ON (n.{name})", None, _milliseconds())
+    def index(self, properties: dict[str, list[str]]) -> None:
+        """By label. The server builds each in the background, and none is changed or written to meanwhile."""
+        for label, names in properties.items():
+            with self._reported(unless="already indexed"):
+                query = f"CREATE INDEX FOR (n:{label}) ON (n.{', n.'.join(names)})"
+                self._graph().query(query, None, _milliseconds())
+        deadline = time.monotonic() + QUERY_SECONDS
+        while self.read(_BUILDING) and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def drop(self) -> None:
         with self._reported(unless=_NO_GRAPH):

@@ -105,7 +105,7 @@ class LatticeMirror:
         self._keys = (f"{namespace}:tradelore:cursor", f"{namespace}:tradelore:listed")
 
     def cursor(self) -> Cursor:
-        return Cursor.decode(self.upstash.run("GET", self._keys[0]))
+        return Cursor.decode(self.upstash.run("GET", self._keys[0]), self.name)
 
     def read(self, work: Work, after: int, place: str | None) -> Step[list[Crystal]]:
         session, namespace = work.session, self.namespace

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
 import typer
 
-from tradelore.adapters.settings import load_settings
+from tradelore.adapters.settings import load_settings, variable
 from tradelore.core.domain.errors import BrokerError, ConflictError, InputError
 from tradelore.core.domain.values import one_of
 from tradelore.core.domain.wire import to_wire
@@ -255,6 +255,8 @@ def _follow(run: Run, mirror: "LatticeMirror | None") -> bool | None:
         catch_up(run.book, mirror)
     except (BrokerError, ConflictError) as error:
         warn(f"The book has everything, but the lattice's mirror is behind: {error}.")
+        if mirror.namespace != run.settings.values.lattice_namespace:
+            warn(f"`mirrors sync` reaches it only with {variable('lattice_namespace')}={mirror.namespace}.")
         return False
     return True
 

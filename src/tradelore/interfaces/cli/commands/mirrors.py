@@ -50,6 +50,8 @@ def sync(
     from tradelore.adapters.mirrors.keeping import standing_after
 
     def once(mirror: Mirror[Any]) -> int:
+        if rebuild:
+            mirror.clear()
         size, show = last_sequence(run.book), bar(mirror.name)
 
         def go_on(left: int) -> bool:
@@ -59,13 +61,12 @@ def sync(
         return catch_up(run.book, mirror, go_on=go_on)
 
     with _mirrors(run, name) as mirrors:
-        for mirror in mirrors if rebuild else ():
-            mirror.clear()
-        if watch:
-            _report(run, _watch(run, mirrors))
-            return
-        with progress_bars() as bar:
-            standings = [standing_after(each, partial(once, each)) for each in mirrors]
+        standings = []
+        if rebuild or not watch:
+            with progress_bars() as bar:
+                standings = [standing_after(each, partial(once, each)) for each in mirrors]
+        if watch and not any(each.problem for each in standings):
+            standings = _watch(run, mirrors)
         _report(run, standings)
 
 
