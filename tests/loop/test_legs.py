@@ -3,6 +3,8 @@ from decimal import Decimal
 import pytest
 
 from tests.loop.rig import Bot, ruled
+from tradelore.adapters.streams.memory import MemoryStream
+from tradelore.service.loop.driving import Live, Narrator
 
 
 @pytest.mark.parametrize(
@@ -120,3 +122,16 @@ def test_a_position_larger_than_approved_is_recorded_as_it_is_and_closed(rig_wit
     for _ in range(2):
         rig.wait(seconds=3)
     assert [(each.stake, each.status) for each in rig.trades()] == [(2000, "closed")]
+
+
+def test_a_position_whose_symbol_gets_no_prices_is_reported_once(rig):
+    rig.signal()
+    rig.bar()
+    stream, said = MemoryStream(), []
+    live = Live(rig.service, rig.parts, stream, Narrator(stream, said.append), "me")
+    for _ in range(3):
+        live.step(0)
+        rig.clock.advance(minutes=2)
+    assert [each.sentence for each in said[1:]] == [
+        "No price of BTCUSDT has come, so nothing watches its position's stop."
+    ]

@@ -1,6 +1,7 @@
 """The `[[analysts]]` tables of a run's file, and the analyst that they describe."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
@@ -42,9 +43,9 @@ class AnalystSettings(Checked):
     def title(self) -> str:
         return self.name or self._KIND
 
+    @abstractmethod
     def analyst(self, values: Values, folder: Path) -> Analyst:
         """It contacts nobody. What is missing raises an InputError."""
-        raise NotImplementedError
 
 
 class RulesSettings(AnalystSettings):

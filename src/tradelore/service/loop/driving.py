@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Generic
 
 from tradelore.core.domain.errors import BrokerError, InputError, TradeloreError
@@ -29,6 +29,7 @@ from tradelore.service.service import Service
 _BATCH = 200
 _WAIT_SECONDS = 0.2
 _MAX_UNSENT = 1000
+_FIRST_PRICES = timedelta(minutes=2)
 
 _log = logging.getLogger("tradelore")
 
@@ -100,6 +101,7 @@ class Live:
         self._prices = _Reader(stream, TICKS, Prices, group, consumer)
         self._failing: set[str] = set()
         self.loop = Loop(service, parts, narrator)
+        self._priced_by: datetime | None = self.loop.now + _FIRST_PRICES
         money = "REAL MONEY" if parts.mandate.provenance == "broker" else "on paper"
         self.loop.say("start", f"Run {group} is waiting for prices, to trade {money}.")
 
@@ -123,9 +125,19 @@ class Live:
 
     def _act(self) -> None:
         self.loop.act()
+        self._warn_of_the_unpriced()
         if self.loop.is_idle:
             self.loop.markets.save()
         self._recovered("The book")
+
+    def _warn_of_the_unpriced(self) -> None:
+        """Once, as after a restart with a symbol taken out of the feeds."""
+        if self._priced_by and self.loop.now >= self._priced_by:
+            self._priced_by = None
+            for key in sorted(
+                {key for leg in self.loop.legs for key in leg.held} - self.loop.markets.marks.keys()
+            ):
+                self.loop.say("fault", f"No price of {key} has come, so nothing watches its position's stop.")
 
     def _confirm(self, is_done: bool) -> None:
         if is_done and self.loop.is_idle:
