@@ -82,3 +82,9 @@ def test_columns_are_candidates_and_rows_of_one_date_are_added(read):
 def test_a_first_row_that_is_left_out_is_noted(read):
     assert read(["date,return", "2023-12-31,", *DATED]).notes == ["1 row without a number left out."]
     assert "taken as the header" in read(["approx 0.01", *RETURNS]).notes[0]
+
+
+@pytest.mark.parametrize("above", [["NaN"], [""], ["return", "nan"], ["return", ""]])
+def test_a_blank_at_the_start_of_a_bare_column_is_noted(read, above):
+    track = read([*above, *RETURNS])
+    assert (len(track.returns), track.notes) == (60, ["1 row without a number left out at the start."])

@@ -123,3 +123,27 @@ def test_an_edge_in_r_that_lost_money_does_not_pass():
     result = validate(track_of([*trades, trade(1, pnl=Decimal(-(10**6)), closed_at=hours(3))]))
     assert result.verdict == "CAUTION"
     assert "as they were staked" in result.reason
+
+
+def test_taking_profit_in_parts_is_no_edge():
+    results = noise(400)[:, 0]
+    whole = daily(results - results.mean(), quantity=Decimal(4))
+    in_parts = [
+        part
+        for each in whole
+        for part in ([replace(each, quantity=Decimal(n)) for n in (1, 3)] if each.pnl_r > 0 else [each])
+    ]
+    track = track_of(in_parts)
+    assert track.returns == pytest.approx(track_of(whole).returns)
+    assert validate(track).verdict == "FAIL"
+    assert "share an entry" in track.notes[0]
+
+
+def test_a_record_without_a_loss_does_not_pass():
+    """A fair bet that loses one time in 200 gives such a record more often than not."""
+    result = judged(1 + noise(100) / 10)
+    assert (result.verdict, result.reason[:15]) == ("CAUTION", "No period lost,")
+
+
+def test_pooled_signals_are_noted():
+    assert "pools 2 signals" in track_of([trade(0, signal="a"), trade(1, signal="b")]).notes[0]

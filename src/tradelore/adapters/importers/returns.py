@@ -151,9 +151,10 @@ def _headed(source: Source, rows: Sequence[Row]) -> tuple[list[str], Sequence[Ro
     start = _first_data(rows)
     if start is None:
         raise source.error("has no rows of numbers; write one return to a row, with or without its date")
-    above = [cells for _, cells in rows[:start] if not all(cell.lower() in _BLANK for cell in cells)]
-    width = len(rows[start][1])
-    names = above[-1] if above else [""] * width
+    above = [row for row in rows[:start] if not all(cell.lower() in _BLANK for cell in row[1])]
+    header_at, names = above[-1] if above else (0, [""] * len(rows[start][1]))
+    if skipped := rows[start][0] - header_at - 1:
+        source.warn(f"{count(skipped, 'row')} without a number left out at the start.")
     if len(names) == 1 and re.search(r"\d[.,]\d", names[0]):
         source.assume(f"{shown(names[0])} was taken as the header, and not as a number.")
     for number, cells in rows[start:]:

@@ -51,6 +51,14 @@ class Subject:
         active = int(np.count_nonzero(self.returns) / self.dependence) if varies(self.returns) else 0
         return min(active, self.track.separate or active)
 
+    @property
+    def doubts(self) -> list[str]:
+        """What the tests cannot see, and rules out a PASS."""
+        if self.evidence and self.returns.min() >= 0:
+            unseen = f"No {self.track.period} lost, so the size of a loss is unknown. Look for look-ahead."
+            return [*self.track.doubts, unseen]
+        return list(self.track.doubts)
+
     def lacking(self, least: int = LEAST_RESULTS) -> Finding | None:
         if self.evidence >= least:
             return None

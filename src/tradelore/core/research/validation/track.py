@@ -1,12 +1,14 @@
 """A track record: results period by period, from a series or from trades."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from tradelore.core.domain.errors import InputError
+from tradelore.core.domain.symbols import canonical_signal
 from tradelore.core.domain.trade import Trade, stake_free_results
 from tradelore.core.domain.values import SIMULATED, UNKNOWN, to_microseconds
 from tradelore.core.domain.wording import count, totals
@@ -49,6 +51,12 @@ def track_of(trades: Sequence[Trade], notes: Sequence[str] = ()) -> Track:
     if not closed:
         raise InputError("there are no closed trades to validate; check the file or the filters")
     unit, results = _results(closed)
+    if unit != "money" and (shares := _shares(closed)).min() < 1:
+        results = results * shares
+        parts = count(int((shares < 1).sum()), "trade")
+        notes = [*notes, f"{parts} share an entry with another, and count by their part of its quantity."]
+    if (signals := len({canonical_signal(trade.signal) for trade in closed})) > 1:
+        notes = [*notes, f"It pools {signals:,} signals. If you go on to pick one, count each as a trial."]
     ends = np.array([to_microseconds(each.closed_at) for each in closed if each.closed_at])
     starts = np.array([to_microseconds(at) for each in closed if (at := each.opened_at or each.closed_at)])
     days = ends // _DAY - ends.min() // _DAY
@@ -84,6 +92,20 @@ def _results(trades: Sequence[Trade]) -> tuple[Unit, Floats]:
             "in R or a return; validate one currency at a time, with --currency"
         )
     return "money", np.array([trade.pnl for trade in trades], dtype=np.float64)
+
+
+def _shares(trades: Sequence[Trade]) -> Floats:
+    """Of its entry's quantity. Winners tend to leave in parts and losers whole, which looks like an edge."""
+    entries: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for place, each in enumerate(trades):
+        if each.opened_at and each.quantity:
+            entry = each.account, each.symbol, each.side, each.signal, each.opened_at, each.entry_price
+            entries[entry].append(place)
+    quantities, shares = np.array([float(each.quantity or 0) for each in trades]), np.ones(len(trades))
+    for places in entries.values():
+        if len(places) > 1:
+            shares[places] = quantities[places] / quantities[places].sum()
+    return shares
 
 
 def _by_day(days: Integers, results: Floats) -> Floats:

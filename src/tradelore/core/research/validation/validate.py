@@ -35,7 +35,7 @@ class Validation:
     def verdict(self) -> Grade:
         """No test outvotes another."""
         found = {each.verdict for each in self.tests.values()} - {"NOT_APPLICABLE"}
-        return grade(found == {"PASS"} and not self.subject.track.doubts, "FAIL" in found)
+        return grade(found == {"PASS"} and not self.subject.doubts, "FAIL" in found)
 
     @property
     def reason(self) -> str:
@@ -46,12 +46,12 @@ class Validation:
         ):
             if names := [TESTS[name][0] for name, each in self.tests.items() if each.verdict == verdict]:
                 return f"{words}: {', '.join(names)}."
-        return " ".join(self.subject.track.doubts) or "Every test that applies passed."
+        return " ".join(self.subject.doubts) or "Every test that applies passed."
 
     @property
     def notes(self) -> list[str]:
         track = self.subject.track
-        notes = [*track.doubts, *track.notes]
+        notes = [*self.subject.doubts, *track.notes]
         if self.subject.trials == 1:
             notes.append(
                 "It was taken as the only strategy tried. Count every variant and setting as a trial."
