@@ -9,6 +9,7 @@ from tests.memory.test_reviews_wording import model  # noqa: F401 - A fixture.
 from tests.support import load, tables
 from tradelore.adapters.tradememory.patterns import strategy_of
 from tradelore.interfaces.cli.app import main
+from tradelore.service.research import searches
 
 SERIES = market(edge=2, first=8500)
 PROPOSAL = {"side": "long", "conditions": [{"field": "body", "op": "lt", "value": -0.71}], "hold_bars": 1}
@@ -89,4 +90,6 @@ def test_an_agents_trials_are_logged_and_counted(fresh):
         assert (log["total_runs"], log["runs"][0]["run_id"]) == (2, evolved["run_id"])
         assert "population_size" in agent.refused("evolution_evolve_strategy", symbol="X", population_size=51)
         assert "timeframe" in agent.refused("evolution_discover_patterns", symbol="X", timeframe="soon")
+        with searches._SEARCHING:
+            assert "another search" in agent.refused("evolution_discover_patterns", symbol="EDGEUSD")
     assert "scout" in str(tables(service, "events")["events"][-1])

@@ -2,6 +2,7 @@ import pytest
 
 from tests.core.research.backtest.samples import FEE_RATE, rule
 from tradelore.adapters.tools import spans
+from tradelore.adapters.tools.heavy import heavy_work
 from tradelore.adapters.tradememory.patterns import pattern_of
 from tradelore.core.research.backtest.engine import backtest
 from tradelore.core.research.backtest.market import Market
@@ -15,6 +16,15 @@ def test_a_pattern_is_tested_on_the_last_days_with_its_indicators_settled(agent,
     found = backtest(STRATEGY, Market.of(series), fee_rate=FEE_RATE, start=2000 - 720)
     assert (reply["pattern_id"], reply["bars_count"], reply["trade_count"]) == (STRATEGY.id, 720, len(found))
     assert reply["total_pnl"] == pytest.approx(1000 * found.net_return.sum(), abs=0.01)
+    assert "not logged as a trial" in reply["notes"][-1]
+
+
+def test_only_two_backtests_or_validations_run_at_a_time(agent, series):
+    with heavy_work():
+        assert "ETHUSDT" in agent.refused("evolution_run_backtest", pattern_dict={}, symbol="ETHUSDT")
+        with heavy_work():
+            assert "running already" in agent.refused("evolution_run_backtest", pattern_dict={})
+            assert "running already" in agent.refused("validate_strategy", file_path="returns.csv")
 
 
 def test_missing_stale_or_too_many_candles_are_refused_with_the_fix(agent, series, clock, monkeypatch):

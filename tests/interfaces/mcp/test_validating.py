@@ -1,8 +1,12 @@
+import gzip
+from zipfile import ZIP_DEFLATED, ZipFile
+
 import numpy as np
 
 from tests.interfaces.mcp.agents import over_http
 from tests.servers import Server
 from tests.support import hours
+from tradelore.adapters.tools.topics import validating
 
 EDGE = np.random.default_rng(0).normal(0.25, 1, 300)
 SERIES = "".join(f"{each:.4f}\n" for each in EDGE)
@@ -20,6 +24,18 @@ def test_both_of_the_peers_formats_give_its_keys(agent, tmp_path):
         assert reply["tests"].keys() >= {"dsr", "walk_forward", "regime", "cpcv"}
         assert reply["verdict"] == "PASS"
         assert agent.validate_strategy(**given, num_strategies=10**6)["verdict"] == "FAIL"
+
+
+def test_a_file_that_is_large_or_may_unpack_large_is_refused(agent, tmp_path, monkeypatch):
+    monkeypatch.setattr(validating, "_MAX_MEGABYTES", 1)
+    (tmp_path / "large.csv").write_text(SERIES * 600)
+    (tmp_path / "small.csv.gz").write_bytes(gzip.compress(SERIES.encode()))
+    with ZipFile(tmp_path / "packed.zip", "w", ZIP_DEFLATED) as archive:
+        archive.write(tmp_path / "large.csv", "large.csv")
+    for name in ("large.csv", "small.csv.gz", "packed.zip"):
+        assert "too much for a tool" in agent.refused("validate_strategy", file_path=name)
+    for trials in (0, 10**12 + 1):
+        assert "num_strategies" in agent.refused("validate_strategy", file_path="x", num_strategies=trials)
 
 
 def test_a_server_with_no_research_folder_reads_nothing(served, tmp_path):

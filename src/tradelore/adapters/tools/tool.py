@@ -15,6 +15,7 @@ Json = dict[str, Any]
 Function = Callable[[Desk, Any], Awaitable[Json]]
 
 _FAULT = "the server failed, and its log says where; the call may or may not have taken effect"
+_NOT_PLAIN = ("anyOf", "title", "format", "additionalProperties")
 _ARGUMENTS_FOR = {
     "id": ("trade_id", "plan_id"),
     "closed_at": ("exit_timestamp",),
@@ -85,4 +86,4 @@ def writes(*, idempotent: bool, destructive: bool = False, **on_error: object) -
 def _plain(schema: Json) -> Json:
     first = _plain(schema["anyOf"][0]) if "anyOf" in schema else {}
     kept = {key: value for key, value in (first | schema).items() if value is not None}
-    return {key: value for key, value in kept.items() if key not in ("anyOf", "title", "format")}
+    return {key: value for key, value in kept.items() if key not in _NOT_PLAIN}

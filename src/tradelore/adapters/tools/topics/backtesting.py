@@ -7,11 +7,17 @@ from anyio import to_thread
 from tradelore.adapters.tools import arguments as an
 from tradelore.adapters.tools.arguments import about
 from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.heavy import heavy_work
 from tradelore.adapters.tools.replies import score, when
 from tradelore.adapters.tools.spans import Days, Span, Timeframe, stored_span
 from tradelore.adapters.tools.tool import Json, reads
 from tradelore.core.loop.settings import TradeSettings
 from tradelore.core.operations.operation import Request
+
+_UNCOUNTED = (
+    "This backtest was not logged as a trial, and it reads bars that a search may hold out. Count every "
+    "pattern that you try, and give the total to validate_strategy as num_strategies."
+)
 
 
 class Fetch(Request):
@@ -46,8 +52,9 @@ class RunBacktest(Request):
 async def evolution_run_backtest(desk: Desk, given: RunBacktest) -> Json:
     """Backtest one pattern on stored candles, entering at the next open, net of fees. A good result among
     several tries is usually luck."""
-    span = await stored_span(desk, given.symbol, given.timeframe, given.days)
-    return await to_thread.run_sync(_tested, given, span)
+    with heavy_work():
+        span = await stored_span(desk, given.symbol, given.timeframe, given.days)
+        return await to_thread.run_sync(_tested, given, span)
 
 
 def _tested(given: RunBacktest, span: Span) -> Json:
@@ -79,7 +86,7 @@ def _tested(given: RunBacktest, span: Span) -> Json:
         "exits": found.exits,
         "stake": stake,
         "fee_rate": fee_rate,
-        "notes": [*short_history(tested), CAVEAT],
+        "notes": [*short_history(tested), CAVEAT, _UNCOUNTED],
     }
 
 

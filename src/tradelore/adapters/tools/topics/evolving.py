@@ -41,10 +41,11 @@ class Discover(_OnMarket):
     temperature: Annotated[float, Field(ge=0, le=2, description="Has no effect.")] = 0.7
 
 
-@writes(idempotent=False)
+@writes(idempotent=False, destructive=True)
 async def evolution_discover_patterns(desk: Desk, given: Discover) -> Json:
     """Draw new patterns from a grammar and backtest them on the older 70% of the span. Each is logged as a
-    trial, which raises the bar for later ones. None is confirmed."""
+    trial, which raises the bar for later ones, and no later search can hold those bars out. None is
+    confirmed."""
     found = await _search(desk, given, generations=1, population=given.count, confirms=False)
     results = await to_thread.run_sync(_results, [*found.finalists, *found.others])
     return {

@@ -1,7 +1,6 @@
 """Whether a backtest's results are more than luck."""
 
 from pathlib import Path
-from threading import BoundedSemaphore
 from typing import Annotated, Literal
 from zipfile import BadZipFile, ZipFile
 
@@ -10,15 +9,14 @@ from pydantic import Field
 
 from tradelore.adapters.tools.arguments import about
 from tradelore.adapters.tools.desk import Desk
+from tradelore.adapters.tools.heavy import heavy_work
 from tradelore.adapters.tools.replies import compact
 from tradelore.adapters.tools.tool import Json, reads
-from tradelore.core.domain.errors import InputError
 from tradelore.core.operations.operation import Request
 
 _MAX_MEGABYTES = 20
 _MAX_NOTES = 10
 _NO_SYMBOL = "UNNAMED"
-_running = BoundedSemaphore(2)
 
 
 class Validate(Request):
@@ -40,12 +38,8 @@ class Validate(Request):
 async def validate_strategy(desk: Desk, given: Validate) -> Json:
     """Test whether a file of trades or returns shows more than luck: PASS, CAUTION or FAIL, with each test's
     reason. State honestly how many variants you tried."""
-    if not _running.acquire(blocking=False):
-        raise InputError("two validations are running already; try again when one has ended")
-    try:
+    with heavy_work():
         return await to_thread.run_sync(_validated, desk, given)
-    finally:
-        _running.release()
 
 
 def _validated(desk: Desk, given: Validate) -> Json:
