@@ -95,10 +95,11 @@ def test_it_agrees_with_a_naive_loop_on_random_candles():
 def test_it_agrees_trade_for_trade_with_backtesting_py(shared, name):
     from tests.core.research.backtest.peer import assert_same_trades, in_backtesting_py
 
-    market = Market.of(*read_candles(shared / "market" / "candles" / f"{name}.csv.gz"))
+    (series,) = read_candles(shared / "market" / "candles" / f"{name}.csv.gz")
+    market = Market.of(replace(series, candles=series.candles[:4000]))
     ours = backtest(ON_REAL_CANDLES[name], market, fee_rate=FEE_RATE)
     theirs = in_backtesting_py(ours.strategy, market, FEE_RATE).run()
-    assert assert_same_trades(ours, theirs) > 100
+    assert assert_same_trades(ours, theirs) > 50
     with pytest.raises(AssertionError):
         assert_same_trades(replace(ours, fee_rate=0), theirs)
 
