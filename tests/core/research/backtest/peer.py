@@ -36,6 +36,11 @@ def in_backtesting_py(strategy, market, fee_rate):
             if wanted[bar]:
                 stop = nearest and level(bar, -nearest)
                 target = strategy.target_atrs and level(bar, strategy.target_atrs)
+                # It refuses a level below zero. We leave out such a target, and skip such a stop's signal.
+                if target and target < 0:
+                    target = None
+                if stop and stop < 0:
+                    return
                 (self.buy if way > 0 else self.sell)(size=1, sl=stop, tp=target, tag=(stop, target))
 
     columns = {name.title(): getattr(market, name) for name in ("open", "high", "low", "close")}
