@@ -69,6 +69,7 @@ def fill_book(service):
         service.call(CREATE_TOKEN, CreateToken(name=name, role="agent"))
     service.call(REVOKE_TOKEN, RevokeToken(name="revoked"))
     log_out(service, log_in(service, service.owner))
+    log_in(service, service.owner)
     book.reflect("t1", "wait for the close", mistakes=["chased"])
     book.set_note("bias", "short into the auction")
     book.annotate("stay out", "no volume", symbol="ES")

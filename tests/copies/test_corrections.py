@@ -29,7 +29,7 @@ def lose_now(book, clock, id, pnl):
 def test_a_correction_that_changes_nothing_leaves_every_verdict_as_it_was(filled):
     before = tables(filled, "events")
     found = report(filled)
-    assert (found.corrected_trades, found.verdicts, found.differences) == (2, 7, [])
+    assert (found.corrected_trades, found.verdicts, found.differences) == (2, 8, [])
     assert tables(filled, "events") == before
 
 

@@ -112,7 +112,7 @@ def test_a_slow_query_is_stopped(busy, mirror, monkeypatch):
     catch_up(busy, mirror)
     monkeypatch.setattr(client, "QUERY_SECONDS", 0.4)
     with pytest.raises(InputError, match="timed out"):
-        mirror.server.ask("MATCH (a), (b), (c), (d), (e) WHERE a.key + b.key = e.key + d.key RETURN c", 1)
+        mirror.server.ask("UNWIND range(1, 99999) AS a UNWIND range(a, a + 99999) AS b RETURN max(a * b)", 1)
 
 
 def test_the_graph_of_another_book_or_program_is_refused_untouched(busy, mirror, new_mirror, tmp_path):
