@@ -90,7 +90,7 @@ def main() -> None:
             fees = {} if edge else {"fee_rate": 0}
             cases = [Case(seed, edge, Terms.parse({"seed": seed, **sizes, **fees})) for seed in range(runs)]
             finalists, graduates = map(sum, zip(*pool.map(search, markets, cases), strict=True))
-            name = f"a planted edge of {edge:g} deviations" if edge else "shuffled returns"
+            name = f"a planted edge of {edge:g} deviation{'s' * (edge != 1)}" if edge else "shuffled returns"
             detail = f"{graduates} of {runs} runs; {finalists} had a finalist"
             results.append(
                 Result(
