@@ -41,8 +41,7 @@ def main(arguments: list[str]) -> int:
         install_for_tests()
         # The tests start hundreds of processes, and each would compile the package again.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        workers = min((os.cpu_count() or 1) + 1, 4)  # One more than the cores, since many tests wait.
-        return call(SCRIPTS / "pytest", "-n", str(workers), *arguments[1:], cwd=ROOT)
+        return call(SCRIPTS / "pytest", "-n", "auto", "--maxprocesses=4", *arguments[1:], cwd=ROOT)
     install()
     return call(SCRIPTS / "tradelore", *arguments)
 

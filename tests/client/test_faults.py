@@ -166,8 +166,12 @@ def test_a_connection_is_kept_until_it_has_been_idle_too_long(fake, monkeypatch)
 
 @pytest.mark.parametrize("status", [401, 403, 404, 413, 429, 500, 503])
 def test_an_outcome_that_is_turned_away_at_the_door_is_sent_until_it_is_taken(fake, tmp_path, status):
-    book = fake.connect(*[says(b"", status)] * 4, answers())
-    assert book.close_trade("t", pnl=1) is None
+    returned = threading.Event()  # Or the background could be answered before the call has returned.
+    book = fake.connect(*[says(b"", status)] * 4, lambda handler: returned.wait() and answers()(handler))
+    try:
+        assert book.close_trade("t", pnl=1) is None
+    finally:
+        returned.set()
     eventually(lambda: not list((tmp_path / "spool").iterdir()))
     assert [call["params"] for call in fake.calls] == [fake.calls[0]["params"]] * 5
     assert fake.calls[0]["params"].keys() == {"id", "pnl", "reversed", "exit_id", "closed_at"}
